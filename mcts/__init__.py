@@ -1,0 +1,25 @@
+"""LE-MCTS: builds good sets from a large library, many at once, in fixed-shape arrays."""
+
+from mcts.base import EMPTY, Chunks, Config, Model, Seeds, Work
+from mcts.compose import Composition, compose
+from mcts.constraints import Constraint, QuotaRules, Quotas
+from mcts.retrieval import Library, top_k
+from mcts.search import Search, search
+
+__all__ = [
+    "EMPTY",
+    "Chunks",
+    "Composition",
+    "Config",
+    "Constraint",
+    "Library",
+    "Model",
+    "QuotaRules",
+    "Quotas",
+    "Search",
+    "Seeds",
+    "Work",
+    "compose",
+    "search",
+    "top_k",
+]

@@ -1,0 +1,1 @@
+"""Files in, arrays out: catalogues, photos and outfits become a prepared folder."""

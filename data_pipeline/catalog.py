@@ -1,0 +1,58 @@
+"""A shop's products."""
+
+import functools
+from collections.abc import Callable
+from dataclasses import dataclass
+from pathlib import Path
+
+import numpy as np
+import pyarrow as pa
+
+from data_pipeline.categories import CODE
+
+
+@dataclass(frozen=True)
+class Catalog:
+    """N products. Every column is text; `id`, `image` and `category` are always there."""
+
+    table: pa.Table
+    photo_root: Path
+    where: Callable[[int], str] = "catalogue row {}".format  # names a row in messages
+
+    def __len__(self) -> int:
+        return self.table.num_rows
+
+    def column(self, name: str) -> list[str]:
+        """A column's cells; empty ones if the catalogue lacks it."""
+        return self.table[name].to_pylist() if name in self.table.column_names else [""] * len(self)
+
+    def cell(self, name: str, row: int) -> str:
+        return self.table[name][row].as_py() if name in self.table.column_names else ""
+
+    def photo(self, row: int) -> Path:
+        # Tables saved on Windows part their paths with backslashes.
+        return self.photo_root / self.cell("image", row).replace("\\", "/")
+
+    @functools.cached_property
+    def ids(self) -> list[str]:
+        return self.column("id")
+
+    @functools.cached_property
+    def rows(self) -> dict[str, int]:
+        return {item: row for row, item in enumerate(self.ids)}
+
+    @functools.cached_property
+    def categories(self) -> np.ndarray:
+        """[N] int32 places in CATEGORIES."""
+        return np.array([CODE[name] for name in self.column("category")], np.int32)
+
+    @functools.cached_property
+    def kinds(self) -> np.ndarray:
+        """[N] int32, equal within a subcategory of a category. An item with none is its own kind."""
+        first: dict[tuple[int, str], int] = {}
+        labels = zip(self.categories.tolist(), self.column("subcategory"), strict=True)
+        kinds = [
+            first.setdefault((category, name.casefold()), row) if name else row
+            for row, (category, name) in enumerate(labels)
+        ]
+        return np.array(kinds, np.int32)

@@ -1,0 +1,95 @@
+"""The pre-norm transformer of SigLIP-style checkpoints, under the checkpoints' own names."""
+
+import functools
+from collections.abc import Mapping
+from dataclasses import dataclass
+from typing import Any
+
+import flax.linen as nn
+import jax
+import jax.numpy as jnp
+import numpy as np
+from flax.traverse_util import unflatten_dict
+
+from data_pipeline.precision import Dtype, Linear
+
+ACTIVATIONS = {
+    "gelu_pytorch_tanh": nn.gelu,
+    "gelu": functools.partial(nn.gelu, approximate=False),
+}
+
+
+@dataclass(frozen=True)
+class Tower:
+    """A tower's settings. A config file omits those that have these values."""
+
+    hidden_size: int = 768
+    intermediate_size: int = 3072
+    num_hidden_layers: int = 12
+    num_attention_heads: int = 12
+    hidden_act: str = "gelu_pytorch_tanh"
+    layer_norm_eps: float = 1e-6
+    image_size: int = 224
+    patch_size: int = 16
+    dtype: Dtype = "float32"
+
+    def norm(self, name: str) -> nn.Module:
+        return nn.LayerNorm(self.layer_norm_eps, name=name)
+
+
+class Attention(nn.Module):
+    tower: Tower
+
+    @nn.compact
+    def __call__(self, queries: jax.Array, x: jax.Array) -> jax.Array:
+        """Queries [B, Q, W] attend to tokens [B, T, W]."""
+        width, heads, dtype = (
+            self.tower.hidden_size,
+            self.tower.num_attention_heads,
+            self.tower.dtype,
+        )
+
+        def project(name: str, tokens: jax.Array) -> jax.Array:
+            projected = Linear(width, dtype, name=name)(tokens)
+            return projected.reshape(*tokens.shape[:2], heads, -1).astype(dtype)
+
+        einsum = functools.partial(jnp.einsum, preferred_element_type=jnp.float32)
+        q, k, v = project("q_proj", queries), project("k_proj", x), project("v_proj", x)
+        weights = nn.softmax(einsum("bqhd,bkhd->bhqk", q, k) * (width // heads) ** -0.5)
+        mixed = einsum("bhqk,bkhd->bhqd", weights.astype(dtype), v).swapaxes(1, 2)
+        return Linear(width, dtype, name="out_proj")(mixed.reshape(queries.shape))
+
+
+class Mlp(nn.Module):
+    tower: Tower
+
+    @nn.compact
+    def __call__(self, x: jax.Array) -> jax.Array:
+        tower = self.tower
+        x = ACTIVATIONS[tower.hidden_act](
+            Linear(tower.intermediate_size, tower.dtype, name="fc1")(x)
+        )
+        return Linear(tower.hidden_size, tower.dtype, name="fc2")(x)
+
+
+class Layer(nn.Module):
+    tower: Tower
+
+    @nn.compact
+    def __call__(self, x: jax.Array) -> jax.Array:
+        """[B, T, W] to [B, T, W]."""
+        normed = self.tower.norm("layer_norm1")(x)
+        x += Attention(self.tower, name="self_attn")(normed, normed)
+        return x + Mlp(self.tower, name="mlp")(self.tower.norm("layer_norm2")(x))
+
+
+def linen_params(weights: Mapping[str, np.ndarray]) -> dict[str, Any]:
+    """PyTorch's flat `weight` arrays as nested Linen kernels and scales."""
+    params = {}
+    for name, array in weights.items():
+        *modules, leaf = name.replace("encoder.layers.", "layer_").split(".")
+        if leaf == "weight":
+            leaf = "scale" if array.ndim == 1 else "kernel"
+        array = array.astype(np.float32)
+        params[*modules, leaf] = array.reshape(len(array), -1).T if leaf == "kernel" else array
+    return unflatten_dict(params)

@@ -1,0 +1,60 @@
+"""Spoiled outfits, for training and for drawn questions. Sets are [B, S], padded with EMPTY."""
+
+import numpy as np
+
+from data_pipeline.categories import CATEGORIES
+from data_pipeline.outfits import EMPTY, sizes
+
+REDRAWS = 8  # a tiny group may have nothing else to offer
+
+
+class Stock:
+    """Draws stand-ins: for an item, another of its group."""
+
+    def __init__(self, rows: np.ndarray, groups: np.ndarray) -> None:
+        """`rows` [M] are on offer, each as often as it is listed; `groups` [N] labels all items."""
+        self._groups = groups
+        self._rows = rows[np.argsort(groups[rows], kind="stable")]
+        self._count = np.bincount(groups[rows], minlength=max(groups.max() + 1, len(CATEGORIES)))
+        self._start = np.cumsum(self._count) - self._count
+
+    def stand_ins(
+        self, items: np.ndarray, avoid: np.ndarray, rng: np.random.Generator
+    ) -> np.ndarray:
+        """One for each of `items` [B, K], and where possible none of its row of `avoid` [B, S]."""
+        drawn, again = items.copy(), items != EMPTY
+        for _ in range(REDRAWS):
+            row, place = np.nonzero(again)
+            groups = self._groups[items[row, place]]
+            drawn[row, place] = self._rows[self._start[groups] + rng.integers(self._count[groups])]
+            new = drawn[row, place, None]
+            earlier = np.arange(items.shape[1]) < place[:, None]
+            again[row, place] = (new == avoid[row]).any(1) | ((new == drawn[row]) & earlier).any(1)
+        return drawn
+
+
+def shuffled(sets: np.ndarray, rng: np.random.Generator) -> np.ndarray:
+    """Each set's members in a random order."""
+    order = np.argsort(np.where(sets != EMPTY, rng.random(sets.shape), 2), axis=1)
+    return np.take_along_axis(sets, order, axis=1)
+
+
+def first(sets: np.ndarray, counts: np.ndarray) -> np.ndarray:
+    """Each set's first `counts` [B] members."""
+    return np.where(np.arange(sets.shape[1]) < counts[:, None], sets, EMPTY)
+
+
+def swapped(
+    sets: np.ndarray, counts: np.ndarray, stock: Stock, rng: np.random.Generator
+) -> np.ndarray:
+    """Each set with its first `counts` [B] members replaced by stand-ins."""
+    stand_ins = stock.stand_ins(first(sets, counts), sets, rng)
+    return np.where(stand_ins != EMPTY, stand_ins, sets)
+
+
+def look_alike_groups(
+    anchors: np.ndarray, like: np.ndarray, look_alikes: np.ndarray, rng: np.random.Generator
+) -> np.ndarray:
+    """Sets of the sizes of `like`, each drawn from the row of `look_alikes` [N, K] of an anchor [B]."""
+    groups = shuffled(look_alikes[anchors], rng)
+    return first(groups[:, : like.shape[1]], sizes(like))

@@ -1,0 +1,144 @@
+"""The prepared folder.
+
+Its parts are named after their content and never change. Preparing again writes new parts and
+then replaces the manifest, so a job that has the old ones open is not disturbed.
+"""
+
+import hashlib
+import itertools
+import re
+import shutil
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import pyarrow as pa
+
+from data_pipeline.catalog import Catalog
+from data_pipeline.encoders import Identity
+from data_pipeline.errors import InputError
+from data_pipeline.files import FolderFormat, file_digest, fingerprint, replacing
+from data_pipeline.outfits import Outfit, padded
+
+DATA = FolderFormat("uscm-data", version=1, made_by="uscm prepare")
+PART = re.compile(r"(items|features|outfits)-[0-9a-f]{16}(\.arrow|\.npy)?")
+DRAFT = ".draft"
+
+
+@dataclass(frozen=True)
+class FeatureSet:
+    encoder: Identity
+    file: str  # named after its content, so it is the fingerprint too
+    values: np.ndarray  # [N, F], memory-mapped
+
+
+@dataclass(frozen=True)
+class PreparedData:
+    folder: Path
+    manifest: dict[str, Any]
+    catalog: Catalog
+    feature_sets: list[FeatureSet]  # the most recently prepared first
+
+    @classmethod
+    def open(cls, folder: Path | str) -> "PreparedData":
+        folder = Path(folder)
+        manifest = DATA.read(folder)
+        try:
+            table = pa.ipc.open_file(pa.memory_map(str(folder / manifest["items"]))).read_all()
+            feature_sets = [
+                FeatureSet(
+                    Identity(**entry["encoder"]),
+                    entry["file"],
+                    np.load(folder / entry["file"], mmap_mode="r"),
+                )
+                for entry in manifest["features"]
+            ]
+        except (OSError, ValueError, EOFError) as error:
+            problem = f"a part is missing or damaged ({error})"
+            raise InputError(folder, problem, "prepare the data again in a new folder") from None
+        return cls(folder, manifest, Catalog(table, Path(manifest["photo_root"])), feature_sets)
+
+    def features(self, encoder: Identity | None = None) -> FeatureSet:
+        """The feature set that `encoder` made; without one, the most recently prepared."""
+        for feature_set in self.feature_sets:
+            if encoder is None or feature_set.encoder.matches(encoder):
+                return feature_set
+        held = ", ".join(str(feature_set.encoder) for feature_set in self.feature_sets)
+        problem = f"features of the encoder {encoder} are needed, and these are from {held}"
+        raise InputError(self.folder, problem, "prepare again with that --encoder")
+
+    def outfits(self, split: str) -> list[Outfit]:
+        from data_pipeline.dataset import read_outfits  # generation need not wait for TFDS
+
+        stored = self.manifest["outfits"]
+        if stored is None or not stored["splits"][split]:
+            return []
+        return read_outfits(self.folder / stored["folder"], split)
+
+    def outfit_rows(self, split: str) -> np.ndarray:
+        """A split as catalogue rows, int32 [outfits, S] padded with EMPTY."""
+        rows = self.catalog.rows
+        return padded([[rows[item] for item in outfit.items] for outfit in self.outfits(split)])
+
+
+def write_items(folder: Path, table: pa.Table) -> str:
+    with (
+        replacing(folder / DRAFT / "items", "wb") as file,
+        pa.ipc.new_file(file, table.schema) as w,
+    ):
+        w.write_table(table)
+    return _publish(folder, "items", f"{file_digest(folder / DRAFT / 'items')[:16]}.arrow")
+
+
+def write_features(folder: Path, blocks: Iterable[np.ndarray], rows: int) -> str:
+    """Streams blocks [some rows, F] into one .npy file."""
+    blocks = iter(blocks)
+    first = next(blocks)
+    header = np.lib.format.header_data_from_array_1_0(np.ascontiguousarray(first))
+    header["shape"] = (rows, first.shape[1])
+    digest = hashlib.sha256(repr(header).encode())
+    with replacing(folder / DRAFT / "features", "wb") as file:
+        np.lib.format.write_array_header_1_0(file, header)
+        for block in itertools.chain([first], blocks):
+            file.write(content := block.tobytes())
+            digest.update(content)
+    return _publish(folder, "features", f"{digest.hexdigest()[:16]}.npy")
+
+
+def write_outfits(folder: Path, splits: Mapping[str, list[Outfit]]) -> dict[str, Any]:
+    from data_pipeline import dataset
+
+    name = fingerprint({split: sorted(outfits) for split, outfits in splits.items()})
+    if not (folder / f"outfits-{name}").exists():
+        _remove(folder / DRAFT / "outfits")
+        dataset.write_outfits(splits, folder / DRAFT / "outfits")
+        _publish(folder, "outfits", name)
+    counts = {split: len(outfits) for split, outfits in splits.items()}
+    return {"folder": f"outfits-{name}", "splits": counts}
+
+
+def switch(folder: Path, manifest: dict[str, Any], previous: dict[str, Any] | None) -> None:
+    """Makes `manifest` current. The previous one's parts stay, for jobs that have just read it."""
+    DATA.write(folder, manifest)
+    kept = _parts(manifest) | (_parts(previous) if previous else set())
+    for path in folder.iterdir():
+        if path.name == DRAFT or (PART.fullmatch(path.name) and path.name not in kept):
+            _remove(path)
+
+
+def _parts(manifest: dict[str, Any]) -> set[str]:
+    outfits = [manifest["outfits"]["folder"]] if manifest["outfits"] else []
+    return {manifest["items"], *outfits, *(entry["file"] for entry in manifest["features"])}
+
+
+def _publish(folder: Path, part: str, content_name: str) -> str:
+    return (folder / DRAFT / part).replace(folder / f"{part}-{content_name}").name
+
+
+def _remove(path: Path) -> None:
+    if path.is_dir():
+        shutil.rmtree(path)
+    else:
+        path.unlink(missing_ok=True)

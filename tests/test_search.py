@@ -126,7 +126,10 @@ def test_variations_follow_the_softmax_of_visits():
     toy, _, _ = next(problems(40))
     config, draws = mcts.Config(16, c_puct=3.0), 2000
     root = toy.oracle(config, 2).search([3])
-    context = {"key": jax.random.split(jax.random.key(1), draws), "temperature": np.full(draws, 4.0)}
+    context = {
+        "key": jax.random.split(jax.random.key(1), draws),
+        "temperature": np.full(draws, 4.0),
+    }
     added = toy.solve(mcts.compose, [[3]] * draws, 2, config, **context).items[:, 1]
     shares = jnp.array([(added == child.items[1]).mean() for child in root.children])
     expected = jax.nn.softmax(jnp.array([child.visits / 4 for child in root.children]))

@@ -1,0 +1,3 @@
+from uscm_jax.cli import main
+
+main()

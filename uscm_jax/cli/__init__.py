@@ -1,0 +1,46 @@
+"""The `uscm` command. Its modules import JAX only when a command runs."""
+
+import logging
+import os
+import sys
+from collections.abc import Sequence
+from typing import Any
+
+import tyro
+
+from data_pipeline.errors import InputError
+from uscm_jax.cli.building import Demo, Prepare, Train
+from uscm_jax.cli.styling import Generate, Score, Suggest
+
+COMMANDS: dict[str, Any] = {
+    command.__name__.lower(): command
+    for command in (Demo, Prepare, Train, Generate, Score, Suggest)
+}
+
+
+def main(arguments: Sequence[str] | None = None) -> None:
+    command = tyro.extras.subcommand_cli_from_dict(
+        COMMANDS,
+        prog="uscm",
+        description="Wearable, well-matched looks from a shop's photos and outfits.",
+        args=arguments,
+        config=(tyro.conf.FlagCreatePairsOff, tyro.conf.DisallowNone),
+    )
+    for package in ("uscm_jax", "data_pipeline"):
+        logger = logging.getLogger(package)
+        logger.handlers, logger.propagate = [logging.StreamHandler()], False
+        logger.setLevel(logging.INFO)
+    try:
+        command.execute()
+    except InputError as error:
+        sys.exit(f"uscm: {error}")
+    except BrokenPipeError:  # the reader, such as `head`, has had enough
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+        sys.exit(141)
+    except OSError as error:
+        where = f"{error.filename}: " if error.filename else ""
+        sys.exit(
+            f"uscm: {where}{error.strerror or error}; check the path, its permissions and the free space"
+        )
+    except KeyboardInterrupt:
+        sys.exit(130)

@@ -1,0 +1,1 @@
+"""Measuring models and the looks that they make."""

@@ -1,0 +1,88 @@
+"""Seeds to looks in arrays: batches of a few fixed sizes, shared out over the devices."""
+
+import functools
+import hashlib
+import json
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Any
+
+import jax
+import numpy as np
+
+import mcts
+from data_pipeline.outfits import EMPTY
+from uscm_jax import devices
+from uscm_jax.index import Index, search_model
+from uscm_jax.models.base import OutfitModel
+
+BATCHES = (1, 8, 32, 128, 512)  # seeds on a device; few sizes, so few compilations
+MOST_NODES = 2**16  # in the trees of a device's batch, which bounds memory at any budget
+
+
+@dataclass(frozen=True)
+class Generator:
+    index: Index
+
+    @functools.cached_property
+    def _on_mesh(self) -> tuple[Any, mcts.Library]:
+        return devices.place((self.index.weights, self.index.library), devices.WHOLE)
+
+    @staticmethod
+    def batch_size(seeds: int, config: mcts.Config) -> int:
+        """The batch to use for a job of this many seeds."""
+        allowed = [size for size in BATCHES if size == 1 or size * config.simulations <= MOST_NODES]
+        enough = (size for size in allowed if size * jax.device_count() >= seeds)
+        return next(enough, allowed[-1]) * jax.device_count()
+
+    def compose(
+        self, seeds: mcts.Seeds, config: mcts.Config, constraint: mcts.Constraint | None, batch: int
+    ) -> mcts.Composition:
+        """Grows seeds given as NumPy arrays, `batch` at a time. Keys are raw: see `seed_keys`."""
+        count, parts = len(seeds.items), []
+        constraint = devices.place(constraint, devices.WHOLE)
+        # Dealt out in turn, so that a short batch still keeps every device busy.
+        dealt = np.arange(batch).reshape(-1, jax.device_count()).T.ravel()
+        for start in range(0, count, batch):
+            rows = np.minimum(start + dealt, count - 1)
+            part = jax.tree.map(lambda column: column[rows], seeds)  # noqa: B023
+            part.items[start + dealt >= count] = EMPTY
+            part = devices.place(part, devices.SPLIT)
+            result = _compose(self.index.model, config, *self._on_mesh, constraint, part)
+            parts.append(jax.tree.map(lambda x: np.asarray(x)[np.argsort(dealt)], result))
+        return jax.tree.map(lambda *part: np.concatenate(part)[:count], *parts)
+
+
+def seed_keys(
+    random_seed: int, seeds: Sequence[Sequence[str]], attempts: Sequence[int]
+) -> np.ndarray:
+    """uint32 [B, 2] key data made from each seed's ids, so a look ignores its place in the job."""
+    texts = (
+        json.dumps([random_seed, sorted(ids), n]) for ids, n in zip(seeds, attempts, strict=True)
+    )
+    digests = b"".join(hashlib.sha256(text.encode()).digest()[:8] for text in texts)
+    return np.frombuffer(digests, "<u4").reshape(-1, 2)
+
+
+@functools.partial(jax.jit, static_argnums=(0, 1))
+def _compose(
+    model: OutfitModel,
+    config: mcts.Config,
+    weights: Any,
+    library: mcts.Library,
+    constraint: mcts.Constraint | None,
+    seeds: mcts.Seeds,
+) -> mcts.Composition:
+    def on_one_device(weights: Any, library: Any, constraint: Any, seeds: mcts.Seeds) -> Any:
+        chunks = mcts.Chunks.for_batch(*seeds.items.shape)
+        if seeds.key is not None:
+            seeds = seeds._replace(key=jax.random.wrap_key_data(seeds.key, impl="threefry2x32"))
+        evaluate = search_model(model, weights, chunks.tokens)
+        return mcts.compose(evaluate, library, seeds, config, constraint=constraint, chunks=chunks)
+
+    mesh, specs = devices.mesh(), (devices.WHOLE,) * 3 + (devices.SPLIT,)
+    # Each device runs its own loop, of its own length, and they meet only at the end.
+    result = jax.shard_map(
+        on_one_device, mesh=mesh, in_specs=specs, out_specs=devices.SPLIT, check_vma=False
+    )(weights, library, constraint, seeds)
+    return jax.lax.with_sharding_constraint(result, jax.NamedSharding(mesh, devices.WHOLE))

@@ -1,0 +1,117 @@
+"""A model with its embedded catalogue: the one place where sets are scored outside training."""
+
+import functools
+import math
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import Any, NamedTuple
+
+import jax
+import numpy as np
+from jax.tree_util import Partial
+
+import mcts
+from data_pipeline.outfits import EMPTY, MAX_ITEMS, sizes
+from uscm_jax.models.base import Items, OutfitModel, Reading, Sets
+
+ITEM_BLOCK = 2048
+SET_BLOCKS = (16, 512)  # few shapes, so few compilations
+PLACES = (8, 16, MAX_ITEMS)
+
+
+class Embedding(NamedTuple):
+    """All that is derived from a model for each of N items."""
+
+    embedded: Any  # pytree of [N, ...]
+    latents: Any  # [N, D], with a policy head
+    popularity: Any  # [N], where the model guesses it
+
+
+def embed_items(model: OutfitModel, variables: Any, items: Items) -> Embedding:
+    """Runs the item pathway over raw items, which may be memory-mapped."""
+    return in_blocks(functools.partial(_embed, model, variables), items, ITEM_BLOCK)
+
+
+def embedding_shapes(model: OutfitModel, variables: Any, items: Items) -> Embedding:
+    """The shapes and types of what `embed_items` returns."""
+    abstract = jax.tree.map(lambda x: jax.ShapeDtypeStruct(x.shape, x.dtype), items)
+    return _embed.eval_shape(model, variables, abstract)
+
+
+def in_blocks(function: Callable[[Any], Any], rows: Any, block: int) -> Any:
+    """Applies a jitted function to a pytree of [N, ...] in blocks of one shape."""
+    count, results = len(jax.tree.leaves(rows)[0]), None
+    for start in range(0, count, block):
+        take = np.minimum(np.arange(start, start + block), count - 1)
+        result = function(jax.tree.map(lambda column: column[take], rows))  # noqa: B023
+        if results is None:
+            results = jax.tree.map(lambda x: aligned((count, *x.shape[1:]), x.dtype), result)
+        for whole, part in zip(jax.tree.leaves(results), jax.tree.leaves(result), strict=True):
+            whole[start : start + block] = np.asarray(part)[: count - start]
+    return results
+
+
+def aligned(shape: tuple[int, ...], dtype: Any) -> np.ndarray:
+    """An array on a 64-byte boundary, which JAX on a CPU uses without a copy."""
+    size = math.prod(shape) * np.dtype(dtype).itemsize
+    buffer = np.empty(size + 64, np.uint8)
+    return buffer[-buffer.ctypes.data % 64 :][:size].view(dtype).reshape(shape)
+
+
+@dataclass(frozen=True)
+class Index:
+    model: OutfitModel
+    variables: Any
+    embedding: Embedding
+
+    @functools.cached_property
+    def weights(self) -> tuple[Any, Any]:
+        """The variables and embedded items, on the device."""
+        return jax.device_put((self.variables, self.embedding.embedded))
+
+    @functools.cached_property
+    def library(self) -> mcts.Library:
+        return mcts.Library.build(self.embedding.latents)
+
+    def read(self, sets: np.ndarray) -> Reading:
+        """Value [R] and intent [R, D] of sets of catalogue rows [R, S], as NumPy arrays."""
+        size = sizes(sets)
+        width = np.searchsorted(PLACES, size)
+        order = np.argsort(width, kind="stable")
+        parts = []
+        for places in (PLACES[step] for step in np.unique(width)):
+            rows = sets[np.take(PLACES, width) == places][:, :places]
+            rows = np.pad(rows, ((0, 0), (0, places - rows.shape[1])), constant_values=EMPTY)
+            rows = -np.sort(-rows)  # as the search has them, so rounding ignores the order too
+            block = SET_BLOCKS[len(rows) > 4 * SET_BLOCKS[0]]
+            read = search_model(self.model, self.weights, block * (places + 1))
+            parts.append(in_blocks(read, rows, block))
+        return jax.tree.map(lambda *part: np.concatenate(part)[np.argsort(order)], *parts)
+
+
+@functools.partial(jax.jit, static_argnums=0)
+def _embed(model: OutfitModel, variables: Any, items: Items) -> Embedding:
+    def embed(model: OutfitModel) -> Embedding:
+        features = model.standardise(variables.get("statistics"), items.features)
+        embedded = model.embed(items._replace(features=features), False)
+        latents = model.latents(embedded, False) if model.has_policy else None
+        return Embedding(embedded, latents, model.popularity(embedded))
+
+    return model.apply(variables, method=embed)
+
+
+def search_model(model: OutfitModel, weights: tuple[Any, Any], tokens: int) -> Partial:
+    """The model as `mcts` calls it, for chunks of at most `tokens`."""
+    return Partial(_reader(model, tokens), *weights)
+
+
+@functools.cache
+def _reader(model: OutfitModel, tokens: int) -> Callable[..., Reading]:
+    """Cached, since JAX knows a compiled function by its identity."""
+
+    @jax.jit
+    def read(variables: Any, embedded: Any, sets: jax.Array, _context: Any = None) -> Reading:
+        reading = model.apply(variables, embedded, Sets(sets[None], tokens), False)
+        return jax.tree.map(lambda x: x[0], reading)
+
+    return read

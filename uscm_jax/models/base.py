@@ -1,0 +1,97 @@
+"""The interface that every outfit model meets, so that all around it is written once.
+
+Axes: U items in a table, G packs, R sets in a pack, S places in a set, D latent width.
+A pack is a group of sets whose tokens are laid end to end; packs are what devices share out.
+"""
+
+from typing import Any, NamedTuple
+
+import flax.linen as nn
+import jax
+import jax.numpy as jnp
+import numpy as np
+
+from data_pipeline.precision import Dtype
+
+
+class Items(NamedTuple):
+    """What a model may know of U products. A new product has all of it."""
+
+    features: Any  # [U, F]
+    category: Any  # [U]
+
+
+class Sets(NamedTuple):
+    """Sets of rows of a table of embedded items."""
+
+    rows: Any  # [G, R, S] members first, then EMPTY
+    tokens: int  # static; no pack's sum of (size + 1) over its non-empty sets is larger
+
+
+class Reading(NamedTuple):
+    value: jax.Array  # [G, R] a logit; higher is better
+    intent: jax.Array | None = None  # [G, R, D] unit length; only with a policy head
+
+
+class Batch(NamedTuple):
+    """One step's examples, drawn from b stylists' outfits in each pack."""
+
+    table: Any  # [U] the catalogue rows in use; every other field refers to places in it
+    uses: Any  # [U] how often each is in the training outfits
+    outfits: Any  # [G, b, S] in a random order of members
+    judged: Any  # [G, n, S] real and spoiled outfits
+    labels: Any  # [G, n] 1 for real
+    questions: Any  # [G, b, S] some members of each outfit
+    answers: Any  # [G, b] another member
+
+
+class OutfitModel(nn.Module):
+    """Items are embedded one by one, which is cached; sets are read from the embedded table."""
+
+    dtype: Dtype = "float32"
+    temperature: float = 0.2  # turns the policy's cosines into logits
+
+    has_policy = False
+
+    @nn.nowrap
+    def fit_statistics(self, features: np.ndarray) -> dict[str, np.ndarray]:
+        """The `statistics` collection, from the training items' features [U, F]."""
+        return {}
+
+    @nn.nowrap
+    def standardise(self, statistics: Any, features: jax.Array) -> jax.Array:
+        """The frozen first stage [U, F] to [U, F'], which training runs once for all steps."""
+        return features.astype(jnp.float32)
+
+    def embed(self, items: Items, train: bool) -> Any:
+        """Standardised items to a pytree of [U, ...]."""
+        raise NotImplementedError
+
+    def __call__(self, embedded: Any, sets: Sets, train: bool) -> Reading:
+        raise NotImplementedError
+
+    def latents(self, embedded: Any, train: bool) -> jax.Array:
+        """[U, D] unit-length keys that intents retrieve; only with a policy head."""
+        raise NotImplementedError
+
+    def popularity(self, embedded: Any) -> jax.Array | None:
+        """[U] how often stylists would use each item, as a logarithm, if the model guesses it."""
+        return None
+
+    def losses(self, items: Items, batch: Batch, tokens: int) -> dict[str, jax.Array]:
+        """Named, weighted terms of the loss. `tokens` bounds a pack's judged sets and questions."""
+        raise NotImplementedError
+
+
+def unit(x: jax.Array) -> jax.Array:
+    return x * jax.lax.rsqrt(jnp.square(x).sum(-1, keepdims=True) + 1e-12)
+
+
+def dropout(module: nn.Module, x: jax.Array, rate: float, train: bool) -> jax.Array:
+    """Dropout at the nearest rate in 256ths: a byte an element quarters the cost of the draws."""
+    if not train or not rate:
+        return x
+    threshold, width = round(256 * rate), x.shape[-1]
+    words = jax.random.bits(module.make_rng("dropout"), (*x.shape[:-1], -(-width // 4)))
+    draws = jax.lax.bitcast_convert_type(words, jnp.uint8).reshape(*x.shape[:-1], -1)[..., :width]
+    return jnp.where(draws >= threshold, x * (256 / (256 - threshold)), 0)

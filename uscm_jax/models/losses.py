@@ -1,0 +1,27 @@
+"""Loss terms that several models share."""
+
+import jax
+import jax.numpy as jnp
+import optax
+
+
+def focal(logits: jax.Array, labels: jax.Array) -> jax.Array:
+    return optax.sigmoid_focal_loss(logits, labels, alpha=0.5, gamma=2.0).mean()
+
+
+def contrastive(logits: jax.Array, answers: jax.Array, rivals: jax.Array) -> jax.Array:
+    """Cross-entropy [Q] of each row's answer [Q] against its `rivals` [Q, C] in logits [Q, C]."""
+    is_answer = answers[:, None] == jnp.arange(logits.shape[1])[None]
+    everyone = jax.nn.logsumexp(jnp.where(rivals | is_answer, logits, -1e9), axis=1)
+    return everyone - jnp.where(is_answer, logits, 0).sum(1)
+
+
+def info_nce(
+    intents: jax.Array, latents: jax.Array, items: jax.Array, temperature: float
+) -> jax.Array:
+    """InfoNCE of intents [B, D] with their answers' latents [B, D].
+
+    An item [B] that answers two rows is not a negative for either.
+    """
+    logits = intents @ latents.T / temperature
+    return contrastive(logits, jnp.arange(len(items)), items[:, None] != items[None]).mean()

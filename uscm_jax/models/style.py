@@ -1,0 +1,76 @@
+"""Style vectors: items that stylists put together point the same way.
+
+They give the default USCM its pair-similarity term. Axes: K towers, P width of a tower's vector.
+"""
+
+import flax.linen as nn
+import jax
+import jax.numpy as jnp
+import numpy as np
+
+from data_pipeline.outfits import EMPTY
+from data_pipeline.precision import Dtype, Linear, product
+from uscm_jax.models.base import dropout, unit
+from uscm_jax.models.losses import contrastive
+
+
+class Tower(nn.Module):
+    hidden: int
+    width: int
+    input_dropout: float
+    hidden_dropout: float
+    dtype: Dtype
+
+    @nn.compact
+    def __call__(self, features: jax.Array, train: bool) -> jax.Array:
+        """[U, F] to [U, width]."""
+        x = dropout(self, features, self.input_dropout, train)
+        x = dropout(self, nn.gelu(Linear(self.hidden, self.dtype)(x)), self.hidden_dropout, train)
+        return Linear(self.width, self.dtype)(x)
+
+
+def whitening(features: np.ndarray, strength: float) -> dict[str, np.ndarray]:
+    """A centre and a symmetric matrix that raise each axis's variance to 1 - `strength`."""
+    rows = features / np.linalg.norm(features, axis=1, keepdims=True)
+    centre = rows.mean(0, keepdims=True)
+    variance, axes = np.linalg.eigh(np.cov(rows, rowvar=False, bias=True).reshape(centre.size, -1))
+    scale = (variance + 0.01 * variance.mean() + 1e-12) ** (-strength / 2)
+    return {"centre": centre.astype(np.float32), "matrix": np.float32(axes * scale @ axes.T)}
+
+
+def summed(style: jax.Array, sets: jax.Array) -> jax.Array:
+    """The sum of style [U, P] over each set [..., S]."""
+    return jnp.where(sets[..., None] != EMPTY, style[sets], 0).sum(-2)
+
+
+def pair_similarity(style: jax.Array, sets: jax.Array) -> jax.Array:
+    """[..., 2]: the similarities of a set's pairs, as a mean and as a sum for each member."""
+    size = jnp.maximum((sets != EMPTY).sum(-1), 1).astype(jnp.float32)
+    per_member = jnp.square(summed(style, sets)).sum(-1) / size - 1  # the vectors are unit length
+    return jnp.stack([per_member / jnp.maximum(size - 1, 1), per_member / 4], axis=-1)
+
+
+def membership(sets: jax.Array, items: int) -> jax.Array:
+    """[B, U] whether each set [B, S] holds each item."""
+    return (sets[..., None] == jnp.arange(items)[None, None]).any(1)
+
+
+def leave_one_out_loss(
+    style: jax.Array, outfits: jax.Array, category: jax.Array, temperature: float, dtype: Dtype
+) -> jax.Array:
+    """Each member of the outfits [B, S] must be picked by the rest from the table's items [U].
+
+    Rivals are of the member's category and count as often as the batch uses them, so that style
+    [U, P] learns what goes together and not what is popular.
+    """
+    members = outfits.ravel()
+    held = membership(outfits, len(style))
+    others = jnp.maximum(held.sum(1, keepdims=True) - 1, 1).astype(jnp.float32)
+    rest = (summed(style, outfits)[:, None] - style[outfits]) * jax.lax.rsqrt(others)[..., None]
+    uses = held.sum(0, keepdims=True).astype(jnp.float32)
+    logits = product(rest.reshape(len(members), -1), style.T, dtype) / temperature
+    rivals = (uses > 0) & ~jnp.repeat(held, outfits.shape[1], axis=0)
+    rivals &= category[members][:, None] == category[None]
+    is_member = members[:, None] == jnp.arange(len(style))[None]
+    weighted = logits + jnp.where(is_member, 0, jnp.log(jnp.maximum(uses, 1)))
+    return contrastive(weighted, members, rivals).mean(where=members != EMPTY)

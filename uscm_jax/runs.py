@@ -1,0 +1,112 @@
+"""The run folder: a manifest, Orbax checkpoints and TensorBoard curves.
+
+The manifest names the latest checkpoint and the best. It is replaced after a checkpoint is
+whole and before an old one is deleted, so a run can be killed at any moment.
+"""
+
+import contextlib
+import logging
+import shutil
+from collections.abc import Iterator
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+import jax
+import numpy as np
+from orbax.checkpoint import v1 as ocp
+
+from data_pipeline.encoders import Identity
+from data_pipeline.errors import InputError
+from data_pipeline.files import FolderFormat
+from uscm_jax import devices
+from uscm_jax.training.recipe import Recipe
+
+RUN = FolderFormat("uscm-run", version=1, made_by="uscm train")
+CHECKPOINTS = "checkpoints"
+
+log = logging.getLogger(__name__)
+
+
+@dataclass(frozen=True)
+class Run:
+    """A trained model: the checkpoint that did best in validation."""
+
+    folder: Path
+    manifest: dict[str, Any]
+    recipe: Recipe
+    encoder: Identity
+    variables: dict[str, Any]
+
+    @classmethod
+    def open(cls, folder: Path | str) -> "Run":
+        folder = Path(folder)
+        manifest = RUN.read(folder)
+        if manifest["best"] is None:
+            raise InputError(
+                folder, "this run has no checkpoint yet", "run `uscm train` to its end"
+            )
+        if manifest["step"] < manifest["steps"]:
+            log.warning(
+                "%s has taken only %d of its %d steps", folder, manifest["step"], manifest["steps"]
+            )
+        variables = restore(folder, manifest["best"]["step"])["variables"]
+        recipe = Recipe.from_json(manifest["recipe"])
+        return cls(folder, manifest, recipe, Identity(**manifest["encoder"]), variables)
+
+
+@contextlib.contextmanager
+def claim(folder: Path, fresh: dict[str, Any]) -> Iterator[dict[str, Any]]:
+    """Holds a run folder for training, and yields its manifest or, in a new one, `fresh`."""
+    with contextlib.ExitStack() as held:
+        if devices.is_leader():
+            stored = held.enter_context(RUN.claim(folder))
+            if stored is None or stored["best"] is None:
+                RUN.write(folder, fresh)
+        devices.wait_for_all("claimed")
+        manifest = RUN.read(folder)
+        manifest["recipe"] = Recipe.from_json(manifest["recipe"]).to_json()
+        for name in ("recipe", "encoder", "data"):
+            if manifest[name] != fresh[name]:
+                problem = f"this run was started with different {name} settings"
+                raise InputError(
+                    folder, problem, "repeat its command to resume, or choose a new --out"
+                )
+        yield manifest
+
+
+def save(
+    folder: Path,
+    manifest: dict[str, Any],
+    step: int,
+    parts: dict[str, Any],
+    scores: dict[str, float],
+) -> None:
+    """Stores a checkpoint and notes it in `manifest`. Of equal merits, the later one is best."""
+    ocp.save_checkpointables(_path(folder, step), parts, overwrite=True)
+    manifest["step"] = step
+    if manifest["best"] is None or scores["merit"] >= manifest["best"]["merit"]:
+        manifest["best"] = {"step": step, **scores}
+    if devices.is_leader():
+        RUN.write(folder, manifest)
+        kept = {_path(folder, step), _path(folder, manifest["best"]["step"])}
+        for path in set(_path(folder, step).parent.iterdir()) - kept:
+            shutil.rmtree(path, ignore_errors=True)
+    devices.wait_for_all(f"saved {step}")
+
+
+def restore(folder: Path, step: int, targets: dict[str, Any] | None = None) -> dict[str, Any]:
+    """A checkpoint's parts, shaped like `targets`; without them, its variables as NumPy arrays."""
+    path = _path(folder, step)
+    try:
+        if targets is None:
+            shapes = ocp.metadata(path, checkpointable_name="variables").metadata
+            targets = {"variables": jax.tree.map(lambda x: np.empty(x.shape, x.dtype), shapes)}
+        return ocp.load_checkpointables(path, targets)
+    except Exception as error:  # Orbax and TensorStore raise many kinds
+        problem = f"this checkpoint is damaged ({type(error).__name__})"
+        raise InputError(path, problem, "put back a copy, or train into a new folder") from error
+
+
+def _path(folder: Path, step: int) -> Path:
+    return folder.resolve() / CHECKPOINTS / str(step)

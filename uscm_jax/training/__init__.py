@@ -1,0 +1,1 @@
+"""Training: recipes, sampling, the sharded step and the loop around it."""

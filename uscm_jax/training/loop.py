@@ -1,0 +1,142 @@
+"""From prepared data to a run, resuming where an earlier call stopped."""
+
+import dataclasses
+import functools
+import logging
+import math
+from pathlib import Path
+from typing import Any
+
+import jax
+import numpy as np
+from tensorboardX import SummaryWriter
+from tqdm import tqdm
+
+from data_pipeline.encoders import Identity
+from data_pipeline.errors import InputError
+from data_pipeline.files import fingerprint
+from data_pipeline.precision import Dtype, fastest_dtype
+from data_pipeline.store import PreparedData
+from uscm_jax import devices, runs
+from uscm_jax.index import ITEM_BLOCK, in_blocks
+from uscm_jax.models.base import Items
+from uscm_jax.training.presets import preset
+from uscm_jax.training.recipe import Recipe
+from uscm_jax.training.sampling import Sampler
+from uscm_jax.training.step import State, Stepper
+from uscm_jax.training.validation import Validation, used_items
+
+LOG_EVERY = 20  # steps; reading the loss waits for the device
+
+log = logging.getLogger(__name__)
+
+
+def fit(
+    data: Path | str,
+    out: Path | str,
+    recipe: Recipe | None = None,
+    *,
+    encoder: str | None = None,
+    dtype: Dtype | None = None,
+) -> runs.Run:
+    """Trains a model, or goes on with the run in `out`, ending as an unbroken run would.
+
+    Args:
+        data: a prepared folder with training outfits.
+        out: a new or empty folder, or a run of the same recipe and data.
+        recipe: see `preset`; the default USCM when absent.
+        encoder: which of the data's feature sets to use; the most recently prepared when absent.
+        dtype: of the matrix products; the faster on this machine when absent.
+    """
+    out, recipe, prepared = Path(out), recipe or preset(), PreparedData.open(data)
+    features = prepared.features(Identity.of_name(encoder) if encoder else None)
+    training = prepared.outfit_rows("train")
+    if not len(training):
+        raise InputError(data, "there are no training outfits", "prepare it again with --outfits")
+    outfits, items = used_items(training, prepared, features)
+    fresh = {
+        "recipe": recipe.to_json(),
+        "encoder": features.encoder._asdict(),
+        "feature_width": features.values.shape[1],
+        "data": fingerprint(prepared.manifest["outfits"], features.file, items.category.tolist()),
+        "steps": recipe.steps_for(len(outfits)),
+        "step": 0,
+        "best": None,
+    }
+    recipe = dataclasses.replace(recipe, model=recipe.model.clone(dtype=dtype or fastest_dtype()))
+    with runs.claim(out, fresh) as manifest:
+        if manifest["step"] < manifest["steps"]:
+            validation = Validation(prepared.outfit_rows("valid"), prepared, features)
+            _train(out, manifest, Trainer(recipe, outfits, items, manifest["steps"]), validation)
+    scores = [
+        f"{name} {manifest['best'][name]:.3f}"
+        for name in ("auc", "fitb")
+        if name in manifest["best"]
+    ]
+    log.info(
+        "Trained %s for %d steps. Valid: %s", out, manifest["steps"], ", ".join(scores) or "none"
+    )
+    return runs.Run.open(out)
+
+
+class Trainer:
+    """A recipe on one set of outfits: its sampler, its compiled step and its items on the mesh."""
+
+    def __init__(self, recipe: Recipe, outfits: np.ndarray, items: Items, steps: int) -> None:
+        self.recipe, model = recipe, recipe.model
+        features = items.features.astype(np.float32)
+        self.sampler = Sampler(recipe, outfits, items.category, features)
+        self.stepper = Stepper(recipe, steps, self.sampler.tokens)
+        self.statistics = model.fit_statistics(features)
+        standardise = functools.partial(jax.jit(model.standardise), self.statistics)
+        items = items._replace(features=in_blocks(standardise, features, ITEM_BLOCK))
+        self.items = devices.place(items, devices.WHOLE)
+
+    def start(self) -> State:
+        return self.stepper.start(self.statistics, self.items, self.sampler.batch(0))
+
+    def step(self, state: State, batch: Any) -> tuple[State, dict[str, jax.Array]]:
+        """Takes one step. `state` is donated."""
+        return self.stepper.step(state, self.items, devices.place(batch, devices.SPLIT))
+
+
+def _train(out: Path, manifest: dict[str, Any], trainer: Trainer, validation: Validation) -> None:
+    done, steps = manifest["step"], manifest["steps"]
+    state = trainer.start()
+    if done:
+        stored = runs.restore(out, done, _parts(state))
+        state = State(state.step + done, stored["variables"], stored["optimiser"])
+    save_every, quiet = math.ceil(steps / trainer.recipe.checkpoints), not devices.is_leader()
+    # Points from after the checkpoint are hidden, since they are about to be made again.
+    curves = SummaryWriter(str(out / "curves"), purge_step=done + 1, write_to_disk=not quiet)
+    progress = tqdm(
+        desc="Training", initial=done, total=steps, unit=" steps", disable=quiet or None
+    )
+    with curves, progress:
+        for step, batch in enumerate(trainer.sampler.batches(range(done, steps)), done + 1):
+            state, losses = trainer.step(state, batch)
+            progress.update()
+            saves = step % save_every == 0 or step == steps
+            if not (saves or step % LOG_EVERY == 0):
+                continue
+            points = {f"loss/{name}": float(loss) for name, loss in losses.items()}
+            _stop_unless_finite(points["loss/total"], out, step)
+            progress.set_postfix(loss=f"{points['loss/total']:.3f}", refresh=False)
+            if saves:
+                variables = jax.device_get(state.variables)
+                _stop_unless_finite(variables, out, step)
+                scores = validation(trainer.recipe.model, variables)
+                runs.save(out, manifest, step, _parts(state), scores)
+                points |= {f"valid/{name}": score for name, score in scores.items()}
+            for name, point in points.items():
+                curves.add_scalar(name, point, step)
+
+
+def _parts(state: State) -> dict[str, Any]:
+    return {"variables": state.variables, "optimiser": state.optimiser}
+
+
+def _stop_unless_finite(tree: Any, out: Path, step: int) -> None:
+    if not all(np.isfinite(leaf).all() for leaf in jax.tree.leaves(tree)):
+        problem = f"the loss is no longer finite at step {step}, so training has stopped"
+        raise InputError(out, problem, "train with a lower --learning-rate")

@@ -1,0 +1,68 @@
+"""Everything that decides a run, apart from the data: its model, its training and its use."""
+
+import dataclasses
+import math
+from dataclasses import dataclass
+from typing import Any, Literal
+
+import mcts
+from data_pipeline.errors import InputError
+from uscm_jax.models import MODELS, OutfitModel
+
+
+@dataclass(frozen=True)
+class Recipe:
+    """The defaults are the USCM paper's."""
+
+    model: OutfitModel
+    steps: int = 50_000  # the fewest; `epochs` may ask for more
+    epochs: int = 0
+    batch_size: int = 1000  # stylists' outfits; each brings its negatives
+    learning_rate: float = 2e-5
+    warm_up: float = 0.3  # share of the steps
+    weight_decay: float = 0.01
+    random_seed: int = 0
+    checkpoints: int = 50  # times that the run is validated and saved
+
+    max_items: int = 16  # a longer outfit lends a random part of itself to each step
+    swaps: int = 2  # negatives for each outfit, with items replaced within their category
+    look_alikes: int = 2  # negatives for each outfit, made of items that look alike
+    stand_ins: Literal["library", "batch"] = "library"  # those of the batch are weighted by use
+    partial_swaps: bool = False  # every second swap replaces only some items
+
+    search: mcts.Config = dataclasses.field(default_factory=mcts.Config)  # suits the value's scale
+    rerank: int = 0  # how many of the policy's suggestions the value looks at again
+
+    def __post_init__(self) -> None:
+        for name in ("steps", "batch_size", "learning_rate"):
+            if not 0 < getattr(self, name) < math.inf:
+                raise InputError(
+                    name, f"{getattr(self, name)} cannot be used", "give a positive number"
+                )
+        if not 0 <= self.random_seed < 2**31:
+            raise InputError(
+                "random_seed", f"{self.random_seed} is out of range", "give 0 to 2^31 - 1"
+            )
+
+    def steps_for(self, outfits: int) -> int:
+        return max(self.steps, math.ceil(self.epochs * outfits / self.batch_size))
+
+    def to_json(self) -> dict[str, Any]:
+        name = next(name for name, model in MODELS.items() if type(self.model) is model)
+        return _fields(self) | {
+            "model": name,
+            "settings": _fields(self.model),
+            "search": _fields(self.search),
+        }
+
+    @classmethod
+    def from_json(cls, stored: dict[str, Any]) -> "Recipe":
+        fields = {name: value for name, value in stored.items() if name != "settings"}
+        model = MODELS[stored["model"]](**stored["settings"])
+        return cls(**fields | {"model": model, "search": mcts.Config(**stored["search"])})
+
+
+def _fields(instance: Any) -> dict[str, Any]:
+    # Linen's own fields, and the precision, which each machine chooses.
+    names = {field.name for field in dataclasses.fields(instance)} - {"parent", "name", "dtype"}
+    return {name: getattr(instance, name) for name in sorted(names)}

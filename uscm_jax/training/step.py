@@ -1,0 +1,70 @@
+"""The training state, and one jitted step over the device mesh."""
+
+import functools
+from typing import Any, NamedTuple
+
+import jax
+import jax.numpy as jnp
+import optax
+from jax.sharding import NamedSharding
+
+from uscm_jax import devices
+from uscm_jax.models.base import Batch, Items, OutfitModel
+from uscm_jax.training.recipe import Recipe
+
+
+class State(NamedTuple):
+    step: jax.Array  # [] steps taken
+    variables: dict[str, Any]  # params, and any statistics and batch_stats
+    optimiser: Any
+
+
+def one_cycle(steps: int, peak: float, warm_up: float) -> optax.Schedule:
+    """PyTorch's OneCycleLR: a cosine up from a 25th of the peak, and a cosine down to nearly 0."""
+    rising = max(1, round(warm_up * steps))
+    up = optax.cosine_decay_schedule(peak / 25, rising, alpha=25)
+    down = optax.cosine_decay_schedule(peak, max(1, steps - rising), alpha=1 / 25e4)
+    return optax.join_schedules([up, down], [rising])
+
+
+class Stepper:
+    """A recipe's compiled functions. The state is whole on each device; batches are split."""
+
+    def __init__(self, recipe: Recipe, steps: int, tokens: int) -> None:
+        self.model: OutfitModel = recipe.model
+        self.random_seed, self.tokens = recipe.random_seed, tokens
+        self.schedule = one_cycle(steps, recipe.learning_rate, recipe.warm_up)
+        self.optimiser = optax.adamw(self.schedule, weight_decay=recipe.weight_decay)
+        jit = functools.partial(jax.jit, out_shardings=NamedSharding(devices.mesh(), devices.WHOLE))
+        self.start = jit(self._start)
+        self.step = jit(self._step, donate_argnames="state")
+
+    def _start(self, statistics: Any, items: Items, batch: Batch) -> State:
+        key = jax.random.key(self.random_seed)
+        inputs = _rows(items, batch), batch, self.tokens
+        variables = self.model.init({"params": key, "dropout": key}, *inputs, method="losses")
+        variables = {**variables, **({"statistics": statistics} if statistics else {})}
+        return State(jnp.int32(0), variables, self.optimiser.init(variables["params"]))
+
+    def _step(self, state: State, items: Items, batch: Batch) -> tuple[State, dict[str, jax.Array]]:
+        def loss(params: Any) -> tuple[jax.Array, Any]:
+            terms, moved = self.model.apply(
+                state.variables | {"params": params},
+                _rows(items, batch),
+                batch,
+                self.tokens,
+                method="losses",
+                rngs={"dropout": jax.random.fold_in(jax.random.key(self.random_seed), state.step)},
+                mutable=["batch_stats"],
+            )
+            return sum(jax.tree.leaves(terms)), (terms, moved)
+
+        params = state.variables["params"]
+        (total, (terms, moved)), grads = jax.value_and_grad(loss, has_aux=True)(params)
+        updates, optimiser = self.optimiser.update(grads, state.optimiser, params)
+        variables = state.variables | moved | {"params": optax.apply_updates(params, updates)}
+        return State(state.step + 1, variables, optimiser), {"total": total, **terms}
+
+
+def _rows(items: Items, batch: Batch) -> Items:
+    return jax.tree.map(lambda column: column[batch.table], items)

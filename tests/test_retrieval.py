@@ -11,9 +11,11 @@ def by_table(row, ids):
     return row[ids]
 
 
-@pytest.mark.parametrize("masked", [False, True])
+@pytest.mark.parametrize(
+    ("masked", "dtype"), [(False, "float32"), (True, "float32"), (True, "bfloat16")]
+)
 @pytest.mark.parametrize("size", [1, 5, 64, 1001, 20_011])
-def test_top_k_equals_a_full_sort(size, masked):
+def test_top_k_equals_a_full_sort(size, masked, dtype):
     rng = np.random.default_rng(size)
     latents = rng.integers(-3, 4, (size, 5)).astype(np.float32)  # ties abound
     latents[-1] = 3  # the row that pads the library is some query's best
@@ -23,7 +25,13 @@ def test_top_k_equals_a_full_sort(size, masked):
     allowed = rng.random(scores.shape) < (np.geomspace(1e-4, 1, 24)[:, None] if masked else 1)
     mask = (jax.tree_util.Partial(by_table), allowed) if masked else ()
 
-    found = mcts.top_k(mcts.Library.build(latents, chunk_items=300), queries, 10, held, *mask)
+    found = mcts.top_k(
+        mcts.Library.build(latents.astype(jnp.dtype(dtype)), chunk_items=300),
+        queries,
+        10,
+        held,
+        *mask,
+    )
 
     scores[~allowed] = -np.inf
     np.put_along_axis(scores, held, -np.inf, axis=1)

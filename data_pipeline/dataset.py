@@ -11,7 +11,7 @@ import tensorflow_datasets.public_api as tfds
 from data_pipeline.outfits import Outfit
 
 
-class Outfits(tfds.core.GeneratorBasedBuilder, skip_registration=True):
+class Outfits(tfds.core.GeneratorBasedBuilder, skip_registration=True):  # type: ignore[call-arg]
     """Stylists' outfits: an id, and the catalogue ids of the items."""
 
     VERSION = tfds.core.Version("1.0.0")

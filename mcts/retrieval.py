@@ -22,13 +22,15 @@ CHUNK_ITEMS = 4096  # scores of one chunk stay in cache between the product and 
 class Library(NamedTuple):
     """Item latents, laid out for `top_k`."""
 
-    latents: jax.Array  # [chunks, blocks, items in a block, D]
+    latents: jax.Array  # [chunks, blocks, items in a block, D] float32, or bfloat16 as uint16
     size: jax.Array  # [] real items; the last one is repeated to fill the rest
 
     @classmethod
     def build(cls, latents: ArrayLike, chunk_items: int = CHUNK_ITEMS) -> "Library":
-        """Lays out latents [N, D]. An item's id is its row."""
+        """Lays out latents [N, D]. An item's id is its row. bfloat16 stays; the rest is float32."""
         rows = np.asarray(latents)
+        # As bits, since XLA on a CPU widens a whole bfloat16 array to take a slice of it.
+        rows = rows.view(np.uint16) if rows.dtype == jnp.bfloat16 else np.asarray(rows, np.float32)
         size, width = rows.shape
         # This block size balances ranking the maxima against scoring the best blocks again.
         block = 2 ** max(1, round(math.log2(size / 200) / 2))
@@ -62,13 +64,15 @@ def top_k(
     """
     chunks, blocks, block, width = library.latents.shape
     last = library.size - 1
-    queries = queries.astype(library.latents.dtype)
+    dtype = jnp.bfloat16 if library.latents.dtype == jnp.uint16 else jnp.float32
+    queries = queries.astype(dtype)
+    columns = queries.T  # outside the loop: a transposed operand would be widened to float32
 
     def block_maxima(chunk: jax.Array) -> jax.Array:
         scores = jnp.dot(
-            library.latents[chunk].reshape(-1, width),
-            queries.T,
-            precision="highest",
+            library.latents[chunk].reshape(-1, width).view(dtype),
+            columns,
+            precision="highest" if dtype == jnp.float32 else None,
             preferred_element_type=jnp.float32,
         )
         if allows is not None:
@@ -83,7 +87,7 @@ def top_k(
     best = jnp.sort(best)  # ids rise along a row, which settles ties
 
     ids = (best[..., None] * block + jnp.arange(block)[None, None]).reshape(len(queries), -1)
-    rows = library.latents.reshape(-1, block, width)[best].reshape(*ids.shape, width)
+    rows = library.latents.reshape(-1, block, width)[best].reshape(*ids.shape, width).view(dtype)
     scores = (rows.astype(jnp.float32) * queries[:, None].astype(jnp.float32)).sum(-1)
     allowed = (ids <= last) & (ids[..., None] != held[:, None]).all(-1)
     if allows is not None:

@@ -9,15 +9,18 @@ from typing import Any
 
 import jax
 import numpy as np
+from jax.tree_util import Partial
 
 import mcts
+from data_pipeline.compiling import compiled
 from data_pipeline.outfits import EMPTY
 from uscm_jax import devices
-from uscm_jax.index import Index, search_model
+from uscm_jax.index import Index, read_sets
 from uscm_jax.models.base import OutfitModel
 
 BATCHES = (1, 8, 32, 128, 512)  # seeds on a device; few sizes, so few compilations
 MOST_NODES = 2**16  # in the trees of a device's batch, which bounds memory at any budget
+ACCELERATOR_SCALE = 8  # an accelerator needs this much more at once to stay busy
 
 
 @dataclass(frozen=True)
@@ -31,7 +34,9 @@ class Generator:
     @staticmethod
     def batch_size(seeds: int, config: mcts.Config) -> int:
         """The batch to use for a job of this many seeds."""
-        allowed = [size for size in BATCHES if size == 1 or size * config.simulations <= MOST_NODES]
+        scale = 1 if jax.default_backend() == "cpu" else ACCELERATOR_SCALE
+        sizes = (*BATCHES, BATCHES[-1] * scale)
+        allowed = [size for size in sizes if size * config.simulations <= MOST_NODES * scale]
         enough = (size for size in allowed if size * jax.device_count() >= seeds)
         return next(enough, allowed[-1]) * jax.device_count()
 
@@ -64,7 +69,7 @@ def seed_keys(
     return np.frombuffer(digests, "<u4").reshape(-1, 2)
 
 
-@functools.partial(jax.jit, static_argnums=(0, 1))
+@functools.partial(compiled, static_argnums=(0, 1))
 def _compose(
     model: OutfitModel,
     config: mcts.Config,
@@ -77,7 +82,9 @@ def _compose(
         chunks = mcts.Chunks.for_batch(*seeds.items.shape)
         if seeds.key is not None:
             seeds = seeds._replace(key=jax.random.wrap_key_data(seeds.key, impl="threefry2x32"))
-        evaluate = search_model(model, weights, chunks.tokens)
+        evaluate = Partial(
+            lambda weights, sets, _: read_sets(model, chunks.tokens, weights, sets), weights
+        )
         return mcts.compose(evaluate, library, seeds, config, constraint=constraint, chunks=chunks)
 
     mesh, specs = devices.mesh(), (devices.WHOLE,) * 3 + (devices.SPLIT,)

@@ -7,10 +7,11 @@ from dataclasses import dataclass
 from typing import Any, NamedTuple
 
 import jax
+import jax.numpy as jnp
 import numpy as np
-from jax.tree_util import Partial
 
 import mcts
+from data_pipeline.compiling import compiled
 from data_pipeline.outfits import EMPTY, MAX_ITEMS, sizes
 from uscm_jax.models.base import Items, OutfitModel, Reading, Sets
 
@@ -29,13 +30,13 @@ class Embedding(NamedTuple):
 
 def embed_items(model: OutfitModel, variables: Any, items: Items) -> Embedding:
     """Runs the item pathway over raw items, which may be memory-mapped."""
-    return in_blocks(functools.partial(_embed, model, variables), items, ITEM_BLOCK)
+    return in_blocks(functools.partial(_embed_block, model, variables), items, ITEM_BLOCK)
 
 
 def embedding_shapes(model: OutfitModel, variables: Any, items: Items) -> Embedding:
     """The shapes and types of what `embed_items` returns."""
     abstract = jax.tree.map(lambda x: jax.ShapeDtypeStruct(x.shape, x.dtype), items)
-    return _embed.eval_shape(model, variables, abstract)
+    return jax.eval_shape(functools.partial(_embed, model), variables, abstract)
 
 
 def in_blocks(function: Callable[[Any], Any], rows: Any, block: int) -> Any:
@@ -71,7 +72,7 @@ class Index:
 
     @functools.cached_property
     def library(self) -> mcts.Library:
-        return mcts.Library.build(self.embedding.latents)
+        return mcts.Library.build(np.asarray(self.embedding.latents, jnp.dtype(self.model.dtype)))
 
     def read(self, sets: np.ndarray) -> Reading:
         """Value [R] and intent [R, D] of sets of catalogue rows [R, S], as NumPy arrays."""
@@ -84,12 +85,11 @@ class Index:
             rows = np.pad(rows, ((0, 0), (0, places - rows.shape[1])), constant_values=EMPTY)
             rows = -np.sort(-rows)  # as the search has them, so rounding ignores the order too
             block = SET_BLOCKS[len(rows) > 4 * SET_BLOCKS[0]]
-            read = search_model(self.model, self.weights, block * (places + 1))
+            read = functools.partial(_read_block, self.model, block * (places + 1), self.weights)
             parts.append(in_blocks(read, rows, block))
         return jax.tree.map(lambda *part: np.concatenate(part)[np.argsort(order)], *parts)
 
 
-@functools.partial(jax.jit, static_argnums=0)
 def _embed(model: OutfitModel, variables: Any, items: Items) -> Embedding:
     def embed(model: OutfitModel) -> Embedding:
         features = model.standardise(variables.get("statistics"), items.features)
@@ -100,18 +100,12 @@ def _embed(model: OutfitModel, variables: Any, items: Items) -> Embedding:
     return model.apply(variables, method=embed)
 
 
-def search_model(model: OutfitModel, weights: tuple[Any, Any], tokens: int) -> Partial:
-    """The model as `mcts` calls it, for chunks of at most `tokens`."""
-    return Partial(_reader(model, tokens), *weights)
+def read_sets(model: OutfitModel, tokens: int, weights: Any, sets: jax.Array) -> Reading:
+    """Reads sets [R, S] whose sizes, plus one each, sum to at most `tokens`."""
+    variables, embedded = weights
+    reading = model.apply(variables, embedded, Sets(sets[None], tokens), False)
+    return jax.tree.map(lambda x: x[0], reading)
 
 
-@functools.cache
-def _reader(model: OutfitModel, tokens: int) -> Callable[..., Reading]:
-    """Cached, since JAX knows a compiled function by its identity."""
-
-    @jax.jit
-    def read(variables: Any, embedded: Any, sets: jax.Array, _context: Any = None) -> Reading:
-        reading = model.apply(variables, embedded, Sets(sets[None], tokens), False)
-        return jax.tree.map(lambda x: x[0], reading)
-
-    return read
+_embed_block = compiled(_embed, static_argnums=0)
+_read_block = compiled(read_sets, static_argnums=(0, 1))

@@ -5,6 +5,7 @@ whole and before an old one is deleted, so a run can be killed at any moment.
 """
 
 import contextlib
+import functools
 import logging
 import shutil
 from collections.abc import Iterator
@@ -13,7 +14,6 @@ from pathlib import Path
 from typing import Any
 
 import jax
-import numpy as np
 from orbax.checkpoint import v1 as ocp
 
 from data_pipeline.encoders import Identity
@@ -96,12 +96,14 @@ def save(
 
 
 def restore(folder: Path, step: int, targets: dict[str, Any] | None = None) -> dict[str, Any]:
-    """A checkpoint's parts, shaped like `targets`; without them, its variables as NumPy arrays."""
+    """A checkpoint's parts, shaped like `targets`; without them, its variables alone."""
     path = _path(folder, step)
     try:
         if targets is None:
             shapes = ocp.metadata(path, checkpointable_name="variables").metadata
-            targets = {"variables": jax.tree.map(lambda x: np.empty(x.shape, x.dtype), shapes)}
+            here = jax.sharding.SingleDeviceSharding(jax.local_devices()[0])
+            like = functools.partial(jax.ShapeDtypeStruct, sharding=here)
+            targets = {"variables": jax.tree.map(lambda x: like(x.shape, x.dtype), shapes)}
         return ocp.load_checkpointables(path, targets)
     except Exception as error:  # Orbax and TensorStore raise many kinds
         problem = f"this checkpoint is damaged ({type(error).__name__})"

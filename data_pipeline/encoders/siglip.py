@@ -12,6 +12,7 @@ import jax.numpy as jnp
 import numpy as np
 from safetensors import SafetensorError, safe_open
 
+from data_pipeline.compiling import compiled
 from data_pipeline.encoders.base import SIGLIP, WEIGHTS_FILE, Encoder, Identity
 from data_pipeline.encoders.transformer import Attention, Layer, Mlp, Tower, linen_params
 from data_pipeline.errors import InputError
@@ -60,7 +61,7 @@ def load(name: str, dtype: Dtype | None = None) -> Encoder:
         np.float32(preprocessing[key]).reshape(1, 1, 1, 3) for key in ("image_mean", "image_std")
     )
 
-    @jax.jit
+    @compiled
     def encode(params: Any, photos: jax.Array) -> Any:
         scaled = photos.astype(jnp.float32) * preprocessing["rescale_factor"]
         return PhotoTower(tower).apply({"params": params}, (scaled - mean) / deviation)

@@ -15,6 +15,9 @@ from data_pipeline.precision import Dtype, Linear
 from uscm_jax.models.base import Sets, dropout
 
 
+LONGEST_BROADCAST = 10  # up to this many tokens, broadcasting beats many tiny matrix products
+
+
 @dataclass(frozen=True)
 class EncoderSize:
     """The defaults are the paper's."""
@@ -95,14 +98,14 @@ class Layer(nn.Module):
         train: bool,
     ) -> jax.Array:
         q, k, v = (x.reshape(*x.shape[:3], self.size.heads, -1) for x in (queries, keys, values))
-        # On a CPU, broadcasting is the faster way forward, and a far slower one to differentiate.
-        if train:
+        if q.shape[2] > LONGEST_BROADCAST:
             logits = jnp.einsum("grqhd,grkhd->grhqk", q, k) * q.shape[-1] ** -0.5
             weights = nn.softmax(jnp.where(present[:, :, None, None], logits, -1e9))
             weights = dropout(self, weights, self.size.dropout, train)
             return jnp.einsum("grhqk,grkhd->grqhd", weights, v).reshape(queries.shape)
         logits = (q[:, :, :, None] * k[:, :, None]).sum(-1) * q.shape[-1] ** -0.5
         weights = nn.softmax(jnp.where(present[:, :, None, :, None], logits, -1e9), axis=3)
+        weights = dropout(self, weights, self.size.dropout, train)
         return (weights[..., None] * v[:, :, None]).sum(3).reshape(queries.shape)
 
     def _finish(self, x: jax.Array, mixed: jax.Array, train: bool) -> jax.Array:

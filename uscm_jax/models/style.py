@@ -10,7 +10,7 @@ import numpy as np
 
 from data_pipeline.outfits import EMPTY
 from data_pipeline.precision import Dtype, Linear, product
-from uscm_jax.models.base import dropout, unit
+from uscm_jax.models.base import dropout
 from uscm_jax.models.losses import contrastive
 
 

@@ -1,7 +1,6 @@
 """From prepared data to a run, resuming where an earlier call stopped."""
 
 import dataclasses
-import functools
 import logging
 import math
 from pathlib import Path
@@ -18,15 +17,11 @@ from data_pipeline.files import fingerprint
 from data_pipeline.precision import Dtype, fastest_dtype
 from data_pipeline.store import PreparedData
 from uscm_jax import devices, runs
-from uscm_jax.index import ITEM_BLOCK, in_blocks
-from uscm_jax.models.base import Items
 from uscm_jax.training.presets import preset
 from uscm_jax.training.recipe import Recipe
-from uscm_jax.training.sampling import Sampler
-from uscm_jax.training.step import State, Stepper
+from uscm_jax.training.step import State
+from uscm_jax.training.trainer import Trainer
 from uscm_jax.training.validation import Validation, used_items
-
-LOG_EVERY = 20  # steps; reading the loss waits for the device
 
 log = logging.getLogger(__name__)
 
@@ -79,27 +74,6 @@ def fit(
     return runs.Run.open(out)
 
 
-class Trainer:
-    """A recipe on one set of outfits: its sampler, its compiled step and its items on the mesh."""
-
-    def __init__(self, recipe: Recipe, outfits: np.ndarray, items: Items, steps: int) -> None:
-        self.recipe, model = recipe, recipe.model
-        features = items.features.astype(np.float32)
-        self.sampler = Sampler(recipe, outfits, items.category, features)
-        self.stepper = Stepper(recipe, steps, self.sampler.tokens)
-        self.statistics = model.fit_statistics(features)
-        standardise = functools.partial(jax.jit(model.standardise), self.statistics)
-        items = items._replace(features=in_blocks(standardise, features, ITEM_BLOCK))
-        self.items = devices.place(items, devices.WHOLE)
-
-    def start(self) -> State:
-        return self.stepper.start(self.statistics, self.items, self.sampler.batch(0))
-
-    def step(self, state: State, batch: Any) -> tuple[State, dict[str, jax.Array]]:
-        """Takes one step. `state` is donated."""
-        return self.stepper.step(state, self.items, devices.place(batch, devices.SPLIT))
-
-
 def _train(out: Path, manifest: dict[str, Any], trainer: Trainer, validation: Validation) -> None:
     done, steps = manifest["step"], manifest["steps"]
     state = trainer.start()
@@ -109,24 +83,18 @@ def _train(out: Path, manifest: dict[str, Any], trainer: Trainer, validation: Va
     save_every, quiet = math.ceil(steps / trainer.recipe.checkpoints), not devices.is_leader()
     # Points from after the checkpoint are hidden, since they are about to be made again.
     curves = SummaryWriter(str(out / "curves"), purge_step=done + 1, write_to_disk=not quiet)
-    progress = tqdm(
-        desc="Training", initial=done, total=steps, unit=" steps", disable=quiet or None
-    )
-    with curves, progress:
-        for step, batch in enumerate(trainer.sampler.batches(range(done, steps)), done + 1):
-            state, losses = trainer.step(state, batch)
-            progress.update()
-            saves = step % save_every == 0 or step == steps
-            if not (saves or step % LOG_EVERY == 0):
-                continue
-            points = {f"loss/{name}": float(loss) for name, loss in losses.items()}
-            _stop_unless_finite(points["loss/total"], out, step)
-            progress.set_postfix(loss=f"{points['loss/total']:.3f}", refresh=False)
-            if saves:
-                variables = jax.device_get(state.variables)
+    bar = tqdm(desc="Training", initial=done, total=steps, unit=" steps", disable=quiet or None)
+    with curves, bar:
+        for step, current, losses in trainer.steps(state, range(done, steps), save_every):
+            _stop_unless_finite(losses, out, step)
+            bar.set_postfix(loss=f"{losses['total']:.3f}", refresh=False)
+            bar.update(step - bar.n)
+            points = {f"loss/{name}": loss for name, loss in losses.items()}
+            if step % save_every == 0 or step == steps:
+                variables = jax.device_get(current.variables)
                 _stop_unless_finite(variables, out, step)
                 scores = validation(trainer.recipe.model, variables)
-                runs.save(out, manifest, step, _parts(state), scores)
+                runs.save(out, manifest, step, _parts(current), scores)
                 points |= {f"valid/{name}": score for name, score in scores.items()}
             for name, point in points.items():
                 curves.add_scalar(name, point, step)

@@ -17,7 +17,7 @@ from uscm_jax.training.recipe import Recipe
 
 PACKS = 8  # fixed, so that 1, 2, 4 and 8 devices compute the same step
 TRIAL_DRAWS = 32
-AHEAD = 4
+AHEAD = 32  # batches drawn while the device works, and so the most that it takes in one call
 
 
 class Sampler:
@@ -41,7 +41,7 @@ class Sampler:
         self.table_size, self.tokens = (math.ceil(n / self.packs) * self.packs for n in room)
 
     def batches(self, steps: range) -> Iterator[Batch]:
-        with ThreadPoolExecutor(2) as pool:
+        with ThreadPoolExecutor(4) as pool:
             waiting = (pool.submit(self.batch, step) for step in steps)
             ahead = collections.deque(itertools.islice(waiting, AHEAD))
             while ahead:

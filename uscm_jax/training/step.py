@@ -8,6 +8,7 @@ import jax.numpy as jnp
 import optax
 from jax.sharding import NamedSharding
 
+from data_pipeline.compiling import compiled
 from uscm_jax import devices
 from uscm_jax.models.base import Batch, Items, OutfitModel
 from uscm_jax.training.recipe import Recipe
@@ -35,9 +36,11 @@ class Stepper:
         self.random_seed, self.tokens = recipe.random_seed, tokens
         self.schedule = one_cycle(steps, recipe.learning_rate, recipe.warm_up)
         self.optimiser = optax.adamw(self.schedule, weight_decay=recipe.weight_decay)
-        jit = functools.partial(jax.jit, out_shardings=NamedSharding(devices.mesh(), devices.WHOLE))
+        jit = functools.partial(
+            compiled, out_shardings=NamedSharding(devices.mesh(), devices.WHOLE)
+        )
         self.start = jit(self._start)
-        self.step = jit(self._step, donate_argnames="state")
+        self.advance = jit(self._advance, donate_argnames="state")
 
     def _start(self, statistics: Any, items: Items, batch: Batch) -> State:
         key = jax.random.key(self.random_seed)
@@ -45,6 +48,25 @@ class Stepper:
         variables = self.model.init({"params": key, "dropout": key}, *inputs, method="losses")
         variables = {**variables, **({"statistics": statistics} if statistics else {})}
         return State(jnp.int32(0), variables, self.optimiser.init(variables["params"]))
+
+    def _advance(
+        self, state: State, items: Items, batches: Batch, count: jax.Array
+    ) -> tuple[State, dict[str, jax.Array]]:
+        """Steps through the first `count` of the stacked batches, and returns their mean losses.
+
+        Every call pays for dispatch and fresh working memory, which rival a small model's step.
+        """
+        step = jax.jit(self._step)  # traced once, for the shapes and for the loop
+
+        def batch(number: jax.Array | int) -> Batch:
+            return jax.tree.map(lambda stack: stack[:, number], batches)
+
+        def take(number: jax.Array, carry: tuple[State, Any]) -> tuple[State, Any]:
+            state, losses = step(carry[0], items, batch(number))
+            return state, jax.tree.map(lambda mean, loss: mean + loss / count, carry[1], losses)
+
+        zeros = jax.tree.map(jnp.zeros_like, step.eval_shape(state, items, batch(0))[1])
+        return jax.lax.fori_loop(0, count, take, (state, zeros))
 
     def _step(self, state: State, items: Items, batch: Batch) -> tuple[State, dict[str, jax.Array]]:
         def loss(params: Any) -> tuple[jax.Array, Any]:

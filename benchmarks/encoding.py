@@ -1,0 +1,77 @@
+"""Photos a second through SigLIP, decoding included, against `transformers` on PyTorch."""
+
+import argparse
+import dataclasses
+import json
+import time
+from collections.abc import Callable
+from pathlib import Path
+from typing import Any
+
+from harness import side_by_side
+
+from data_pipeline.catalog import Catalog
+from data_pipeline.encoders.base import SIGLIP
+from data_pipeline.sources.table import read_catalog
+
+BATCH = 16
+
+
+def jax_encoder(dtype: Any) -> Callable[[Catalog], object]:
+    from data_pipeline.encoders import siglip
+    from data_pipeline.features import encoded
+
+    encoder = siglip.load("siglip", dtype)
+    return lambda catalog: list(encoded(catalog, encoder))
+
+
+def torch_encoder(dtype: Any) -> Callable[[Catalog], object]:
+    import torch
+    from peers.torch_uscm import DEVICE
+    from PIL import Image
+    from transformers import SiglipImageProcessorPil, SiglipVisionModel
+
+    model = SiglipVisionModel.from_pretrained(SIGLIP.name, dtype=getattr(torch, dtype)).to(DEVICE)
+    processor = SiglipImageProcessorPil.from_pretrained(SIGLIP.name)
+
+    @torch.inference_mode()
+    def encode(catalog: Catalog) -> None:
+        for start in range(0, len(catalog), BATCH):
+            rows = range(len(catalog))[start : start + BATCH]
+            photos = [Image.open(catalog.photo(row)).convert("RGB") for row in rows]
+            pixels = processor(images=photos, return_tensors="pt").pixel_values
+            model(pixels.to(DEVICE, model.dtype)).pooler_output.cpu()
+
+    return encode
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument(
+        "catalog", type=Path, help="a catalogue table, such as demo/shop/catalog.csv"
+    )
+    parser.add_argument("--photos", type=int, default=96)
+    parser.add_argument("--dtype", choices=["float32", "bfloat16"], default="bfloat16")
+    parser.add_argument("--framework", choices=["jax", "pytorch"], default="jax")
+    parser.add_argument("--peers", action="store_true", help="time both frameworks, in turn")
+    parser.add_argument("--repeats", type=int, default=3)
+    args = parser.parse_args()
+    if args.peers:
+        same = ["encoding.py", args.catalog, "--photos", args.photos, "--dtype", args.dtype]
+        programs = {name: [*same, "--framework", name] for name in ("jax", "pytorch")}
+        print(json.dumps(side_by_side(programs, "photos_per_second", args.repeats)))
+        return
+
+    encode = (jax_encoder if args.framework == "jax" else torch_encoder)(args.dtype)
+    whole = read_catalog(args.catalog, {})
+    warm_up, timed = (
+        dataclasses.replace(whole, table=whole.table[:n]) for n in (BATCH, args.photos)
+    )
+    encode(warm_up)
+    start = time.perf_counter()
+    encode(timed)
+    print(json.dumps({"photos_per_second": round(len(timed) / (time.perf_counter() - start), 2)}))
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,62 @@
+"""A recipe at work on one set of outfits, apart from any files."""
+
+import functools
+import itertools
+import math
+import time
+from collections.abc import Iterator
+from typing import NamedTuple
+
+import jax
+import numpy as np
+
+from uscm_jax import devices
+from uscm_jax.index import ITEM_BLOCK, in_blocks
+from uscm_jax.models.base import Items
+from uscm_jax.training.recipe import Recipe
+from uscm_jax.training.sampling import AHEAD, Sampler
+from uscm_jax.training.step import State, Stepper
+
+
+class Progress(NamedTuple):
+    step: int
+    state: State
+    losses: dict[str, float]  # means since the last pause
+
+
+class Trainer:
+    """A sampler, a compiled step and the items on the mesh."""
+
+    def __init__(self, recipe: Recipe, outfits: np.ndarray, items: Items, steps: int) -> None:
+        self.recipe, model = recipe, recipe.model
+        features = items.features.astype(np.float32)
+        self.sampler = Sampler(recipe, outfits, items.category, features)
+        self.stepper = Stepper(recipe, steps, self.sampler.tokens)
+        self.statistics = model.fit_statistics(features)
+        standardise = functools.partial(jax.jit(model.standardise), self.statistics)
+        items = items._replace(features=in_blocks(standardise, features, ITEM_BLOCK))
+        self.items = devices.place(items, devices.WHOLE)
+
+    def start(self) -> State:
+        return self.stepper.start(self.statistics, self.items, self.sampler.batch(0))
+
+    def steps(self, state: State, steps: range, stop_every: int) -> Iterator[Progress]:
+        """Takes `steps`, pausing about once a second and at each multiple of `stop_every`.
+
+        A yielded state is donated to the next steps. Where the pauses fall changes no result.
+        """
+        batches, done, count = self.sampler.batches(steps), steps.start, 1
+        while done < steps.stop:
+            count = min(count, steps.stop - done, stop_every - done % stop_every)
+            taken = list(itertools.islice(batches, count))
+            taken += taken[-1:] * (AHEAD - count)
+            stacked = jax.tree.map(lambda *parts: np.stack(parts, axis=1), *taken)
+            started = time.perf_counter()
+            state, losses = self.stepper.advance(
+                state, self.items, devices.place(stacked, devices.SPLIT), count
+            )
+            losses, done = jax.device_get(losses), done + count
+            pace = count / (time.perf_counter() - started)
+            # Hosts must agree on the count, and their clocks would not.
+            count = min(math.ceil(pace), AHEAD) if jax.process_count() == 1 else AHEAD
+            yield Progress(done, state, {name: float(loss) for name, loss in losses.items()})

@@ -48,7 +48,7 @@ class Catalog:
 
     @functools.cached_property
     def kinds(self) -> np.ndarray:
-        """[N] int32, equal within a subcategory of a category. An item with none is its own kind."""
+        """[N] int32, equal within a subcategory of a category. An item with none stands alone."""
         first: dict[tuple[int, str], int] = {}
         labels = zip(self.categories.tolist(), self.column("subcategory"), strict=True)
         kinds = [

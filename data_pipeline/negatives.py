@@ -55,6 +55,6 @@ def swapped(
 def look_alike_groups(
     anchors: np.ndarray, like: np.ndarray, look_alikes: np.ndarray, rng: np.random.Generator
 ) -> np.ndarray:
-    """Sets of the sizes of `like`, each drawn from the row of `look_alikes` [N, K] of an anchor [B]."""
+    """Sets of the sizes of `like`, each drawn from the `look_alikes` [N, K] of an anchor [B]."""
     groups = shuffled(look_alikes[anchors], rng)
     return first(groups[:, : like.shape[1]], sizes(like))

@@ -28,7 +28,7 @@ class Model(Protocol):
 class Seeds(NamedTuple):
     """The sets to grow, each with its own traced context: new values never recompile."""
 
-    items: jax.Array  # [B, S] int32; a row with no member is padding and costs nothing
+    items: Any  # [B, S] int32; a row with no member is padding and costs nothing
     limit: Any = None  # [B] largest size; S when absent
     rules: Any = None  # pytree of [B, ...], handed to the constraint
     context: Any = None  # pytree of [B, ...], handed to the model: say, features of ids >= N

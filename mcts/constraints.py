@@ -30,9 +30,9 @@ class Constraint(Protocol):
 class QuotaRules(NamedTuple):
     """One seed's values for `Quotas`."""
 
-    most: jax.Array  # [G] no item is added to a group that has this many; 0 if none is to be had
-    recipes: jax.Array  # [P, G] a finished set has at least the counts of one recipe
-    mixes: jax.Array  # [G, G] symmetric; whether two groups may share a set
+    most: Any  # [G] no item is added to a group that has this many; 0 if none is to be had
+    recipes: Any  # [P, G] a finished set has at least the counts of one recipe
+    mixes: Any  # [G, G] symmetric; whether two groups may share a set
 
 
 class Quotas(NamedTuple):
@@ -42,8 +42,8 @@ class Quotas(NamedTuple):
     Members that already break a rule stay, and do not stop the set from being finished.
     """
 
-    group: jax.Array  # [N] int32 below G, which is at most 32
-    kind: jax.Array  # [N] int32, not negative; a kind lies within one group
+    group: Any  # [N] int32 below G, which is at most 32
+    kind: Any  # [N] int32, not negative; a kind lies within one group
 
     def state(
         self, items: jax.Array, room: jax.Array, rules: QuotaRules

@@ -21,7 +21,7 @@ def folder() -> Path:
 
 def keep_compiled_programs() -> None:
     """Turns on JAX's persistent cache, unless the user has set one. For commands, not imports."""
-    if not jax.config.jax_compilation_cache_dir:
+    if not jax.config.values["jax_compilation_cache_dir"]:
         jax.config.update("jax_compilation_cache_dir", str(folder() / "programs"))
         jax.config.update("jax_persistent_cache_min_compile_time_secs", 0.05)
 

@@ -90,7 +90,7 @@ class Index:
         return jax.tree.map(lambda *part: np.concatenate(part)[np.argsort(order)], *parts)
 
 
-def _embed(model: OutfitModel, variables: Any, items: Items) -> Embedding:
+def _embed(model: OutfitModel, variables: Any, items: Items) -> Any:
     def embed(model: OutfitModel) -> Embedding:
         features = model.standardise(variables.get("statistics"), items.features)
         embedded = model.embed(items._replace(features=features), False)

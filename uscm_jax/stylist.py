@@ -39,8 +39,9 @@ class Stylist:
 
     def __init__(self, run: Run, data: PreparedData, dtype: Dtype = "float32") -> None:
         features = data.features(run.encoder)
-        if features.values.shape[1] != run.manifest["feature_width"]:
-            problem = f"its features are {features.values.shape[1]} wide, and the run's {run.manifest['feature_width']}"
+        width, needed = features.values.shape[1], run.manifest["feature_width"]
+        if width != needed:
+            problem = f"its features are {width} wide, and the run's {needed}"
             raise InputError(
                 data.folder, problem, "prepare it with the encoder that the run was trained on"
             )

@@ -53,8 +53,8 @@ class Suggester:
         intent = self.index.read(sets).intent
         if not given.all():
             category = np.array([wish if isinstance(wish, int) else EMPTY for wish in wishes])
-            for row, found in enumerate(self._shortlists(sets, intent, category, top)):
-                candidates[row] = candidates[row] if given[row] else found
+            for at, found in enumerate(self._shortlists(sets, intent, category, top)):
+                candidates[at] = candidates[at] if given[at] else found
         candidates = [
             items[~np.isin(items, held)] for items, held in zip(candidates, sets, strict=True)
         ]

@@ -56,7 +56,7 @@ def load(name: str, dtype: Dtype | None = None) -> Encoder:
         raise InputError(name, f"cannot read the checkpoint ({error})", REMEDY) from None
     known = {field.name for field in dataclasses.fields(Tower)}
     settings = {key: value for key, value in config["vision_config"].items() if key in known}
-    tower = Tower(**settings | {"dtype": dtype or fastest_dtype()})
+    tower = dataclasses.replace(Tower(**settings), dtype=dtype or fastest_dtype())
     mean, deviation = (
         np.float32(preprocessing[key]).reshape(1, 1, 1, 3) for key in ("image_mean", "image_std")
     )

@@ -1,7 +1,7 @@
 """The pre-norm transformer of SigLIP-style checkpoints, under the checkpoints' own names."""
 
 import functools
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 from typing import Any
 
@@ -13,7 +13,7 @@ from flax.traverse_util import unflatten_dict
 
 from data_pipeline.precision import Dtype, Linear
 
-ACTIVATIONS = {
+ACTIVATIONS: dict[str, Callable[[jax.Array], jax.Array]] = {
     "gelu_pytorch_tanh": nn.gelu,
     "gelu": functools.partial(nn.gelu, approximate=False),
 }

@@ -39,8 +39,7 @@ def main(arguments: Sequence[str] | None = None) -> None:
         sys.exit(141)
     except OSError as error:
         where = f"{error.filename}: " if error.filename else ""
-        sys.exit(
-            f"uscm: {where}{error.strerror or error}; check the path, its permissions and the free space"
-        )
+        remedy = "check the path, its permissions and the free space"
+        sys.exit(f"uscm: {where}{error.strerror or error}; {remedy}")
     except KeyboardInterrupt:
         sys.exit(130)

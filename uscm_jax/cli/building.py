@@ -26,7 +26,8 @@ class Prepare:
     outfits: Path | None = None
     """The outfit table: outfit_id, item_id and optionally split."""
     encoder: str | None = None
-    """siglip (the default), pixels, or a SigLIP model's hub name or folder. Beside --features, the name of what made them."""
+    """siglip (the default), pixels, or a SigLIP model's hub name or folder.
+    Beside --features, the name of what made them."""
     features: Path | None = None
     """A .npy file with one row for each catalogue row, used in place of encoding the photos."""
     column: Annotated[

@@ -53,7 +53,7 @@ class Lines:
 
 @contextlib.contextmanager
 def writing(out: Path | None) -> Iterator[Callable[[dict[str, Any]], object]]:
-    """Yields a function that writes one result: to standard output, or to `out` once all is well."""
+    """Yields a function that writes a result: to standard output, or to `out` once all is well."""
     with replacing(out) if out else contextlib.nullcontext(sys.stdout) as file:
         yield lambda result: file.write(json.dumps(result) + "\n")
         file.flush()

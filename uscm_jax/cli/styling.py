@@ -14,7 +14,7 @@ from data_pipeline.errors import InputError
 from uscm_jax.cli.machine import Dtype, HostOptions, Hosts
 
 if TYPE_CHECKING:
-    from uscm_jax import Stylist
+    from uscm_jax import Look, Stylist
 
 File = Annotated[Path, tyro.conf.Positional, tyro.conf.arg(metavar="FILE")]
 
@@ -108,7 +108,8 @@ class Generate(WithStylist):
             collections.deque(looks, maxlen=0)
             return
 
-        shown, statuses = [], collections.Counter[str]()
+        shown: list[Look] = []
+        statuses = collections.Counter[str]()
         with replacing(self.html) if self.html else contextlib.nullcontext() as page:
             with writing(self.out) as write:
                 for look in tqdm(

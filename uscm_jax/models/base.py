@@ -29,8 +29,8 @@ class Sets(NamedTuple):
 
 
 class Reading(NamedTuple):
-    value: jax.Array  # [G, R] a logit; higher is better
-    intent: jax.Array | None = None  # [G, R, D] unit length; only with a policy head
+    value: Any  # [G, R] a logit; higher is better
+    intent: Any = None  # [G, R, D] unit length; only with a policy head
 
 
 class Batch(NamedTuple):

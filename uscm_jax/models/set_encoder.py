@@ -14,7 +14,6 @@ from data_pipeline.outfits import EMPTY
 from data_pipeline.precision import Dtype, Linear
 from uscm_jax.models.base import Sets, dropout
 
-
 LONGEST_BROADCAST = 10  # up to this many tokens, broadcasting beats many tiny matrix products
 
 
@@ -30,7 +29,7 @@ class EncoderSize:
 
 
 class Packing(NamedTuple):
-    """Maps between tokens [G, T] and the grid [G, R, 1 + S], whose first column is the task token."""
+    """Maps between tokens [G, T] and the grid [G, R, 1 + S], with task tokens in column 0."""
 
     token_at: jax.Array  # [G, R, 1 + S]
     cell_of: jax.Array  # [G, T] into the flattened grid

@@ -24,7 +24,7 @@ class Embedded(NamedTuple):
 
 
 class USCM(OutfitModel):
-    """The defaults are the paper's. The fields from `whitening` on are additions, off by default."""
+    """The defaults are the paper's. Fields from `whitening` on are ours, and off by default."""
 
     width: int = 512
     layers: int = 6
@@ -121,6 +121,7 @@ class USCM(OutfitModel):
             style.leave_one_out_loss(v, outfits, items.category, self.tower_temperature, self.dtype)
             for v in towers
         ]
+        assert embedded.popularity is not None
         misjudged = jnp.square(embedded.popularity - jnp.log(jnp.maximum(batch.uses, 1.0)))
         return losses | {
             "policy": self.policy_weight * policy,

@@ -57,9 +57,10 @@ class Recipe:
 
     @classmethod
     def from_json(cls, stored: dict[str, Any]) -> "Recipe":
-        fields = {name: value for name, value in stored.items() if name != "settings"}
-        model = MODELS[stored["model"]](**stored["settings"])
-        return cls(**fields | {"model": model, "search": mcts.Config(**stored["search"])})
+        fields = dict(stored)
+        fields["model"] = MODELS[stored["model"]](**fields.pop("settings"))
+        fields["search"] = mcts.Config(**stored["search"])
+        return cls(**fields)
 
 
 def _fields(instance: Any) -> dict[str, Any]:

@@ -69,7 +69,7 @@ class Stepper:
         return jax.lax.fori_loop(0, count, take, (state, zeros))
 
     def _step(self, state: State, items: Items, batch: Batch) -> tuple[State, dict[str, jax.Array]]:
-        def loss(params: Any) -> tuple[jax.Array, Any]:
+        def loss(params: Any) -> tuple[Any, Any]:
             terms, moved = self.model.apply(
                 state.variables | {"params": params},
                 _rows(items, batch),

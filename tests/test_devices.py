@@ -22,7 +22,8 @@ machine.Hosts(*hosts).start_jax()
 from uscm_jax import fit
 
 fit(data, out + "/run", Recipe.from_json(recipe), dtype="float32")
-main(["generate", "--run", trained, "--data", data, "--seeds", out + "/seeds.jsonl", "--out", out + "/looks.jsonl"])
+files = ["--seeds", out + "/seeds.jsonl", "--out", out + "/looks.jsonl"]
+main(["generate", "--run", trained, "--data", data, *files])
 """
 
 

@@ -15,7 +15,11 @@ from data_pipeline.sources.table import read_catalog
 from data_pipeline.store import DATA, PreparedData
 from uscm_jax import InputError, prepare
 
-CATALOG = 'id,image,category,title\n007,a.png,tops,Café top\n7,b.png,bottoms,"Jeans, blue"\nS,c.png,shoes,Boots\n'
+CATALOG = """id,image,category,title
+007,a.png,tops,Café top
+7,b.png,bottoms,"Jeans, blue"
+S,c.png,shoes,Boots
+"""
 OUTFITS = "outfit_id,item_id,split\n1,007,train\n1,7,train\n2,7,test\n2,S,test\n"
 FEATURES = np.eye(3, 4, dtype=np.float32)
 
@@ -81,8 +85,8 @@ def test_tables_as_people_save_them_read_like_the_clean_one(files, saved):
 def test_columns_can_have_the_shops_own_names(files, uscm):
     (files / "catalog.csv").write_text(CATALOG.replace("id,", "SKU,"), encoding="utf-8")
     (files / "outfits.csv").write_text(OUTFITS.replace("item_id", "sku"))
-    uscm("prepare", "catalog.csv", "--outfits", "outfits.csv", "--encoder", "pixels", "--out", "data",
-         "--column", "id=SKU", "item_id=sku")  # fmt: skip
+    tables = "catalog.csv", "--outfits", "outfits.csv", "--column", "id=SKU", "item_id=sku"
+    uscm("prepare", *tables, "--encoder", "pixels", "--out", "data")
     assert PreparedData.open("data").outfit_rows("train").tolist() == [[0, 1]]
 
 

@@ -18,10 +18,10 @@ BATCH = 16
 
 
 def jax_encoder(dtype: Any) -> Callable[[Catalog], object]:
-    from data_pipeline.encoders import siglip
+    from data_pipeline.encoders import pretrained
     from data_pipeline.features import encoded
 
-    encoder = siglip.load("siglip", dtype)
+    encoder = pretrained.photo_tower("siglip", dtype)
     return lambda catalog: list(encoded(catalog, encoder))
 
 

@@ -83,7 +83,7 @@ def torch_training(recipe: Any, outfits: np.ndarray, items: Any) -> tuple[Any, T
         schedule.step()
         return loss.detach()
 
-    sampler = Sampler(recipe, outfits, items.category, items.features)
+    sampler = Sampler(recipe, outfits, items)
     return sampler, lambda steps: float([step(batch) for batch in sampler.batches(steps)][-1])
 
 

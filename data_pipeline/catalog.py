@@ -1,7 +1,7 @@
 """A shop's products."""
 
 import functools
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -9,6 +9,7 @@ import numpy as np
 import pyarrow as pa
 
 from data_pipeline.categories import CODE
+from data_pipeline.errors import InputError
 
 
 @dataclass(frozen=True)
@@ -28,6 +29,30 @@ class Catalog:
 
     def cell(self, name: str, row: int) -> str:
         return self.table[name][row].as_py() if name in self.table.column_names else ""
+
+    def title(self, row: int) -> str:
+        return (
+            self.cell("title", row) or self.cell("subcategory", row) or self.cell("category", row)
+        )
+
+    def labels(self, *names: str) -> np.ndarray:
+        """[N] int32, equal where these columns are, whatever their case."""
+        if absent := [name for name in names if name not in self.table.column_names]:
+            remedy = f"use one of {', '.join(self.table.column_names)}"
+            raise InputError(absent[0], "the catalogue has no such column", remedy)
+        cells = zip(*(map(str.casefold, self.column(name)) for name in names), strict=True)
+        codes: dict[tuple[str, ...], int] = {}
+        return np.array([codes.setdefault(row, len(codes)) for row in cells], np.int32)
+
+    def rows_of(self, ids: Sequence[str], where: str) -> list[int]:
+        is_list = isinstance(ids, list | tuple | np.ndarray)
+        if not is_list or not all(isinstance(item, str) for item in ids):
+            problem = f"{ids!r:.60} is not a list of ids"
+            raise InputError(where, problem, 'write them as text: ["007", "A1"]')
+        if unknown := [item for item in ids if item not in self.rows]:
+            problem = f"unknown item id {unknown[0]!r:.80}"
+            raise InputError(where, problem, "use an id of the prepared catalogue")
+        return [self.rows[item] for item in ids]
 
     def photo(self, row: int) -> Path:
         # Tables saved on Windows part their paths with backslashes.

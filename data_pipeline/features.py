@@ -9,7 +9,7 @@ from tqdm import tqdm
 from data_pipeline.catalog import Catalog
 from data_pipeline.encoders import Encoder
 from data_pipeline.errors import InputError
-from data_pipeline.photos import photo_batches
+from data_pipeline.photos import Photos
 
 PHOTO_BATCH = 8
 ROW_BATCH = 8192
@@ -18,7 +18,9 @@ ROW_BATCH = 8192
 def encoded(catalog: Catalog, encoder: Encoder, batch: int = PHOTO_BATCH) -> Iterator[np.ndarray]:
     """The photos' features, as float16 blocks [rows, F] in catalogue order."""
     with tqdm(desc="Encoding", total=len(catalog), unit=" photos", disable=None) as progress:
-        for photos in photo_batches(catalog, encoder.photo_size, encoder.resample, batch):
+        for photos in Photos.of(
+            catalog, encoder.photo_size, encoder.resample, encoder.crop
+        ).batches(batch):
             full = np.resize(photos, (batch, *photos.shape[1:]))  # one shape, one compilation
             yield np.asarray(encoder.encode(full), np.float16)[: len(photos)]
             progress.update(len(photos))

@@ -4,6 +4,7 @@ import contextlib
 import hashlib
 import json
 import os
+import sys
 import uuid
 from collections.abc import Iterator
 from dataclasses import dataclass
@@ -60,6 +61,14 @@ def replacing(path: Path, mode: str = "w") -> Iterator[IO[Any]]:
         draft.replace(path)
     finally:
         draft.unlink(missing_ok=True)
+
+
+@contextlib.contextmanager
+def writing_to(out: Path | None) -> Iterator[IO[str]]:
+    """Standard output, or a file that becomes `out` once all is well."""
+    with replacing(out) if out else contextlib.nullcontext(sys.stdout) as file:
+        yield file
+        file.flush()
 
 
 @dataclass(frozen=True)

@@ -1,7 +1,12 @@
 """Product photos as pixels."""
 
+import base64
+import contextlib
+import dataclasses
+import io
 from collections.abc import Iterator
 from concurrent.futures import ThreadPoolExecutor
+from dataclasses import dataclass
 from pathlib import Path
 
 import numpy as np
@@ -28,21 +33,66 @@ def open_photo(path: Path, needed: int) -> Image.Image:
     return photo.convert("RGB")
 
 
-def photo_batches(catalog: Catalog, size: int, resample: int, batch: int) -> Iterator[np.ndarray]:
-    """All photos in order, as uint8 [at most batch, size, size, 3], decoded one batch ahead."""
+def data_address(path: Path, size: tuple[int, int]) -> str:
+    """The photo within `size` as a data address, or nothing if it has gone."""
+    with contextlib.suppress(*UNREADABLE):
+        photo, file = open_photo(path, max(size)), io.BytesIO()
+        photo.thumbnail(size)
+        photo.save(file, "WEBP", quality=72, method=1)
+        return "data:image/webp;base64," + base64.b64encode(file.getvalue()).decode()
+    return ""
 
-    def pixels(row: int) -> np.ndarray:
+
+@dataclass(frozen=True)
+class Photos:
+    """A catalogue's photos as a uint8 array [N, size, size, 3] that is decoded when indexed."""
+
+    catalog: Catalog
+    rows: np.ndarray  # [N]
+    size: int
+    resample: int  # a Pillow filter
+    crop: bool
+
+    dtype = np.dtype(np.uint8)
+
+    @classmethod
+    def of(cls, catalog: Catalog, size: int, resample: int, crop: bool = False) -> "Photos":
+        return cls(catalog, np.arange(len(catalog)), size, resample, crop)
+
+    @property
+    def shape(self) -> tuple[int, ...]:
+        return len(self.rows), self.size, self.size, 3
+
+    def __len__(self) -> int:
+        return len(self.rows)
+
+    def __getitem__(self, places: np.ndarray) -> np.ndarray:
+        return np.stack([self._pixels(row) for row in self.rows[places].tolist()])
+
+    def take(self, places: np.ndarray, axis: int = 0) -> "Photos":
+        """Like an array's `take` along the first axis, but nothing is decoded yet."""
+        return dataclasses.replace(self, rows=self.rows.take(places, axis))
+
+    def batches(self, batch: int) -> Iterator[np.ndarray]:
+        """All photos in order, at most `batch` at a time, decoded one batch ahead."""
+        rows = self.rows.tolist()
+        with ThreadPoolExecutor() as pool:
+            ahead = pool.map(self._pixels, rows[:batch])
+            for start in range(batch, len(rows) + batch, batch):
+                current, ahead = ahead, pool.map(self._pixels, rows[start : start + batch])
+                yield np.stack(list(current))
+
+    def _pixels(self, row: int) -> np.ndarray:
+        size = self.size
         try:
-            return np.asarray(open_photo(catalog.photo(row), size).resize((size, size), resample))
+            photo = open_photo(self.catalog.photo(row), size)
         except UNREADABLE:
-            raise unreadable(catalog, row) from None
-
-    rows = range(len(catalog))
-    with ThreadPoolExecutor() as pool:
-        ahead = pool.map(pixels, rows[:batch])
-        for start in range(batch, len(rows) + batch, batch):
-            current, ahead = ahead, pool.map(pixels, rows[start : start + batch])
-            yield np.stack(list(current))
+            raise unreadable(self.catalog, row) from None
+        sides = np.array(photo.size)
+        scaled = size * sides // sides.min() if self.crop else np.array([size, size])
+        corner = (scaled - size) // 2
+        box = np.array([corner, corner + size]) * sides / scaled
+        return np.asarray(photo.resize((size, size), self.resample, tuple(box.ravel())))
 
 
 def unreadable(catalog: Catalog, row: int) -> InputError:

@@ -63,6 +63,6 @@ def narrow_kernels(params: Any, dtype: Dtype) -> Any:
     """Rounds every `Linear` kernel once, so that inference does not do it at each call."""
 
     def narrow(path: Any, leaf: jax.Array) -> jax.Array:
-        return leaf.astype(dtype) if path[-1].key == "kernel" else leaf
+        return leaf.astype(dtype) if path[-1].key == "kernel" and leaf.ndim == 2 else leaf
 
     return jax.tree.map_with_path(narrow, params)

@@ -11,12 +11,13 @@ import numpy as np
 from data_pipeline import store
 from data_pipeline.catalog import Catalog
 from data_pipeline.encoders import Identity, load_encoder
+from data_pipeline.encoders.base import KNOWN
 from data_pipeline.errors import InputError
 from data_pipeline.features import ROW_BATCH, encoded, ready_made
 from data_pipeline.files import file_digest
 from data_pipeline.outfits import SPLITS
 from data_pipeline.photos import unreadable
-from data_pipeline.sources.table import read_catalog, read_outfits
+from data_pipeline.sources.table import own_questions, read_catalog, read_outfits
 from data_pipeline.store import PreparedData
 
 # No header can give this name, since reading a table turns spaces into underscores.
@@ -55,15 +56,29 @@ def prepare(
         previous = PreparedData.open(out) if manifest else None
         stored = store.write_outfits(out, splits) if splits else _kept_outfits(previous, catalog)
         identity, blocks = _features(catalog, encoder, features)
-        feature_sets = [(identity, blocks), *_kept_features(previous, catalog, identity)]
+        name = encoder or ("" if features else "siglip")
+        source = (
+            str(Path(name).resolve())
+            if name and name not in KNOWN and Path(name).is_dir()
+            else name
+        )
+        feature_sets = [(identity, source, blocks), *_kept_features(previous, catalog, identity)]
         entries = [
-            {"encoder": made_by._asdict(), "file": store.write_features(out, rows, len(catalog))}
-            for made_by, rows in feature_sets
+            {
+                "encoder": made_by._asdict(),
+                "source": source,
+                "file": store.write_features(out, rows, len(catalog)),
+            }
+            for made_by, source, rows in feature_sets
         ]
+        questions = (previous and not splits and previous.manifest["questions"]) or None
+        if outfits and splits and (records := own_questions(Path(outfits), catalog, splits)):
+            questions = store.write_questions(out, records)
         content = {
             "items": store.write_items(out, catalog.table),
             "photo_root": str(catalog.photo_root),
             "outfits": stored,
+            "questions": questions,
             "features": entries,
         }
         store.switch(out, content, manifest)
@@ -113,7 +128,7 @@ def _kept_outfits(previous: PreparedData | None, catalog: Catalog) -> dict[str, 
 
 def _kept_features(
     previous: PreparedData | None, catalog: Catalog, replaced: Identity
-) -> Iterator[tuple[Identity, Iterator[np.ndarray]]]:
+) -> Iterator[tuple[Identity, str, Iterator[np.ndarray]]]:
     """Other encoders' features in the new catalogue's order, if they cover all its photos."""
     if previous is None:
         return
@@ -128,7 +143,7 @@ def _kept_features(
         if old.encoder.matches(replaced):
             continue
         if (rows >= 0).all():
-            yield old.encoder, map(old.values.__getitem__, blocks)
+            yield old.encoder, old.source, map(old.values.__getitem__, blocks)
         else:
             message = "The %s features lack new or changed photos; prepare with that encoder again"
             log.warning(message, old.encoder.name)

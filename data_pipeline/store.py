@@ -6,9 +6,10 @@ then replaces the manifest, so a job that has the old ones open is not disturbed
 
 import hashlib
 import itertools
+import json
 import re
 import shutil
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -17,13 +18,14 @@ import numpy as np
 import pyarrow as pa
 
 from data_pipeline.catalog import Catalog
-from data_pipeline.encoders import Identity
+from data_pipeline.encoders import Identity, load_text_tower
 from data_pipeline.errors import InputError
 from data_pipeline.files import FolderFormat, file_digest, fingerprint, replacing
 from data_pipeline.outfits import Outfit, padded
+from data_pipeline.questions import TASKS, Questions, Records, file_name, read_questions
 
 DATA = FolderFormat("uscm-data", version=1, made_by="uscm prepare")
-PART = re.compile(r"(items|features|outfits)-[0-9a-f]{16}(\.arrow|\.npy)?")
+PART = re.compile(r"(items|features|outfits|questions)-[0-9a-f]{16}(\.arrow|\.npy)?")
 DRAFT = ".draft"
 
 
@@ -31,7 +33,12 @@ DRAFT = ".draft"
 class FeatureSet:
     encoder: Identity
     file: str  # named after its content, so it is the fingerprint too
-    values: np.ndarray  # [N, F], memory-mapped
+    values: Any  # [N, F], memory-mapped
+    source: str  # what to load the encoder from
+
+    def embed_texts(self, texts: Sequence[str]) -> np.ndarray:
+        """[len(texts), F] unit vectors from the same encoder's text tower."""
+        return load_text_tower(self.source, self.encoder)(texts)
 
 
 @dataclass(frozen=True)
@@ -52,6 +59,7 @@ class PreparedData:
                     Identity(**entry["encoder"]),
                     entry["file"],
                     np.load(folder / entry["file"], mmap_mode="r"),
+                    entry["source"],
                 )
                 for entry in manifest["features"]
             ]
@@ -81,6 +89,20 @@ class PreparedData:
         """A split as catalogue rows, int32 [outfits, S] padded with EMPTY."""
         rows = self.catalog.rows
         return padded([[rows[item] for item in outfit.items] for outfit in self.outfits(split)])
+
+    def questions(self, split: str) -> Questions | None:
+        """The data set's own, if it came with any."""
+        part = self.manifest["questions"]
+        if part is None or not (self.folder / part / file_name(split, TASKS[0])).exists():
+            return None
+        return read_questions(self.folder / part, split, self.catalog)
+
+    def fingerprint(self, features: FeatureSet) -> str:
+        """Of all that training reads."""
+        parts = self.manifest["outfits"], self.manifest["questions"], features.file
+        return fingerprint(
+            parts, [self.catalog.column(name) for name in ("id", "category", "title")]
+        )
 
 
 def write_items(folder: Path, table: pa.Table) -> str:
@@ -119,6 +141,17 @@ def write_outfits(folder: Path, splits: Mapping[str, list[Outfit]]) -> dict[str,
     return {"folder": f"outfits-{name}", "splits": counts}
 
 
+def write_questions(folder: Path, records: Records) -> str:
+    name = fingerprint(records)
+    if not (folder / f"questions-{name}").exists():
+        _remove(folder / DRAFT / "questions")
+        for part, lines in records.items():
+            with replacing(folder / DRAFT / "questions" / part) as file:
+                file.writelines(json.dumps(line) + "\n" for line in lines)
+        _publish(folder, "questions", name)
+    return f"questions-{name}"
+
+
 def switch(folder: Path, manifest: dict[str, Any], previous: dict[str, Any] | None) -> None:
     """Makes `manifest` current. The previous one's parts stay, for jobs that have just read it."""
     DATA.write(folder, manifest)
@@ -130,7 +163,8 @@ def switch(folder: Path, manifest: dict[str, Any], previous: dict[str, Any] | No
 
 def _parts(manifest: dict[str, Any]) -> set[str]:
     outfits = [manifest["outfits"]["folder"]] if manifest["outfits"] else []
-    return {manifest["items"], *outfits, *(entry["file"] for entry in manifest["features"])}
+    features = [entry["file"] for entry in manifest["features"]]
+    return {manifest["items"], manifest["questions"], *outfits, *features}
 
 
 def _publish(folder: Path, part: str, content_name: str) -> str:

@@ -1,13 +1,15 @@
 """LE-MCTS: builds good sets from a large library, many at once, in fixed-shape arrays."""
 
 from mcts.base import EMPTY, Chunks, Config, Model, Seeds, Work
+from mcts.beam import Beam
 from mcts.compose import Composition, compose
 from mcts.constraints import Constraint, QuotaRules, Quotas
-from mcts.retrieval import Library, top_k
+from mcts.retrieval import Library, nearest, top_k
 from mcts.search import Search, search
 
 __all__ = [
     "EMPTY",
+    "Beam",
     "Chunks",
     "Composition",
     "Config",
@@ -20,6 +22,7 @@ __all__ = [
     "Seeds",
     "Work",
     "compose",
+    "nearest",
     "search",
     "top_k",
 ]

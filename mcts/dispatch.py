@@ -101,6 +101,18 @@ def run(
     return carry[:2]
 
 
+def candidates(
+    problem: Problem, seeds: Seeds, sets: jax.Array, intent: jax.Array, k: int
+) -> tuple[jax.Array, jax.Array]:
+    """Latent expansion: similarities and ids [R, k] for sets [R, S], each with its seed's row."""
+    queries, constraint = intent if seeds.bias is None else intent + seeds.bias, problem.constraint
+    if constraint is None:
+        return top_k(problem.library, queries, k, sets)
+    states = jax.vmap(constraint.state)(sets, seeds.limit - (sets != EMPTY).sum(1), seeds.rules)
+    allows = Partial(type(constraint).allows, constraint)
+    return top_k(problem.library, queries, k, sets, allows, states)
+
+
 def work_done(answers: Answers) -> Work:
     """Counts the requests served, from answers [B, ...]."""
     evaluated = answers.stage >= EVALUATED
@@ -138,20 +150,12 @@ def _evaluate(answers: Answers, chunk: _Chunk, problem: Problem) -> Answers:
 
 
 def _retrieve(answers: Answers, chunk: _Chunk, problem: Problem, config: Config) -> Answers:
-    seeds, constraint = problem.seeds, problem.constraint
     intent = answers.intent.at[chunk.seed, chunk.slot].get(mode="clip")
     shape = len(intent), config.candidates
 
     def ask() -> tuple[jax.Array, jax.Array]:
-        queries = intent if seeds.bias is None else intent + chunk.rows(seeds.bias)
-        allows = states = None
-        if constraint is not None:
-            room = chunk.rows(seeds.limit) - (chunk.sets != EMPTY).sum(1)
-            states = jax.vmap(constraint.state)(chunk.sets, room, chunk.rows(seeds.rules))
-            allows = Partial(type(constraint).allows, constraint)
-        similarity, pool = top_k(
-            problem.library, queries, config.candidates, chunk.sets, allows, states
-        )
+        seeds = chunk.rows(problem.seeds)
+        similarity, pool = candidates(problem, seeds, chunk.sets, intent, config.candidates)
         return pool, jax.nn.softmax(similarity / config.prior_temperature, where=pool != EMPTY)
 
     pool, prior = jax.lax.cond(

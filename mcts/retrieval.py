@@ -97,3 +97,10 @@ def top_k(
     scores, places = jax.lax.top_k(scores, k)
     found = jnp.take_along_axis(ids, places, axis=1, mode="clip")
     return scores, jnp.where(scores > -jnp.inf, found, EMPTY)
+
+
+def nearest(library: Library, queries: np.ndarray, k: int, block: int = 512) -> np.ndarray:
+    """[R, k] the ids of `top_k` for any number of queries [R, D], a block at a time."""
+    nothing, shape = np.full((block, 1), EMPTY), (block, queries.shape[1])
+    blocks = (np.resize(queries[at : at + block], shape) for at in range(0, len(queries), block))
+    return np.concatenate([top_k(library, part, k, nothing)[1] for part in blocks])[: len(queries)]

@@ -7,20 +7,29 @@ from typing import NamedTuple
 import jax
 import pytest
 
+from data_pipeline.encoders.checkpoint import Checkpoint
 from data_pipeline.sources.wardrobe import draw_wardrobe
-from uscm_jax import Stylist, fit, prepare, preset
+from uscm_jax import InputError, Stylist, fit, prepare, preset
 from uscm_jax.cli import main
 from uscm_jax.models.uscm import USCM
 
 jax.config.update("jax_numpy_rank_promotion", "raise")
 
 MANGO = Path(__file__).parents[2] / "shared/data/mango"
+SHORT = {"steps": 250, "epochs": 0, "batch_size": 64, "learning_rate": 4e-3, "checkpoints": 1}
 
 
 class Shop(NamedTuple):
     folder: Path
     garments: dict
     data: Path
+
+
+def pretrained_or_skip(name):
+    try:
+        return Checkpoint.find(name)
+    except InputError as error:
+        pytest.skip(str(error))
 
 
 @pytest.fixture(scope="session", autouse=True)
@@ -49,12 +58,23 @@ def shop(tmp_path_factory):
 @pytest.fixture(scope="session")
 def run(shop):
     """The default recipe, made small."""
-    recipe = preset()
-    model = recipe.model.clone(layers=1, towers=1, tower_hidden=128, tower_width=32, latent=32)
-    small = {"steps": 250, "epochs": 0, "batch_size": 64, "learning_rate": 4e-3, "checkpoints": 1}
-    return fit(
-        shop.data, shop.folder / "run", dataclasses.replace(recipe, model=model, **small)
-    ).folder
+    model = {"layers": 1, "towers": 1, "tower_hidden": 128, "tower_width": 32, "latent": 32}
+    return fit(shop.data, shop.folder / "run", preset().changed(**model, **SHORT)).folder
+
+
+@pytest.fixture(scope="session")
+def mcn_run(shop):
+    return fit(shop.data, shop.folder / "mcn", preset("mcn").changed(width=32, **SHORT)).folder
+
+
+@pytest.fixture(scope="session")
+def resnet():
+    return pretrained_or_skip("resnet50")
+
+
+@pytest.fixture(scope="session")
+def siglip():
+    return pretrained_or_skip("siglip")
 
 
 @pytest.fixture(scope="session")

@@ -9,7 +9,7 @@ import pytest
 
 from data_pipeline.outfits import padded
 from data_pipeline.precision import product
-from uscm_jax.models import losses, style
+from uscm_jax.models import losses, standardising, style
 from uscm_jax.models.base import Items, Sets, dropout
 from uscm_jax.models.set_encoder import EncoderSize, SetEncoder
 from uscm_jax.models.uscm import USCM
@@ -98,7 +98,7 @@ def test_pair_similarity_is_the_mean_cosine():
 
 def test_full_whitening_evens_out_the_variance():
     features = RNG.normal(size=(2000, 3)) @ [[1, 0.5, 0], [0, 1, 0.5], [0, 0, 1]]
-    centre, matrix = style.whitening(features, 1.0).values()
+    centre, matrix = standardising.whitening(features, 1.0).values()
     white = (features / np.linalg.norm(features, axis=1, keepdims=True) - centre) @ matrix
     chex.assert_trees_all_close(np.cov(white.T), np.eye(3), atol=0.04)
 

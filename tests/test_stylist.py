@@ -82,7 +82,7 @@ def test_a_real_model_gives_the_looks_of_algorithm_1(shop, stylist):
     config = dataclasses.replace(stylist.run.recipe.search, simulations=12)
     oracle = Oracle(evaluate, stylist.index.embedding.latents, config, limit=6)
     seeds = [[row] if row % 2 else [row, row + 101] for row in range(100)]
-    found = stylist.complete(
+    found = stylist.with_run(dataclasses.replace(stylist.run, grammar=None)).complete(
         [stylist.ids(np.array(seed)) for seed in seeds], simulations=12, rules="none"
     )
     expected = [stylist.ids(np.array(oracle.compose(seed))) for seed in seeds]

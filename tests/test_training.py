@@ -10,10 +10,11 @@ import pytest
 from data_pipeline.outfits import EMPTY, sizes
 from data_pipeline.store import PreparedData
 from uscm_jax import InputError, fit, preset, runs
+from uscm_jax.models.base import Items
 from uscm_jax.training.recipe import Recipe
 from uscm_jax.training.sampling import Sampler
 from uscm_jax.training.step import one_cycle
-from uscm_jax.training.validation import Validation, used_items
+from uscm_jax.training.validation import Validation, renumbered
 
 
 def last_checkpoint(folder):
@@ -48,12 +49,13 @@ def test_the_schedule_is_one_cosine_cycle():
 
 def test_batches_hold_one_real_outfit_two_swaps_and_two_look_alike_groups(shop):
     data = PreparedData.open(shop.data)
-    outfits, items = used_items(data.outfit_rows("train"), data, data.features())
+    catalogue = Items(data.features().values, data.catalog.categories)
+    items, (outfits,) = renumbered(catalogue, data.outfit_rows("train"))
     features = np.float32(items.features) / np.linalg.norm(
         np.float32(items.features), axis=1, keepdims=True
     )
     recipe = dataclasses.replace(preset("uscm", "paper"), batch_size=64)
-    sampler = Sampler(recipe, outfits, items.category, features)
+    sampler = Sampler(recipe, outfits, items)
     batch, known = sampler.batch(3), {frozenset(row) - {EMPTY} for row in outfits}
     chex.assert_trees_all_equal(batch, next(sampler.batches(range(3, 4))))
     assert (

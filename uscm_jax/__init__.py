@@ -6,18 +6,35 @@ from typing import TYPE_CHECKING, Any
 if TYPE_CHECKING:
     from data_pipeline.errors import InputError
     from data_pipeline.prepare import prepare
-    from uscm_jax.looks import Look, Looks
+    from uscm_jax.diagnosis import Diagnosis
+    from uscm_jax.evaluation.summary import evaluate
+    from uscm_jax.looks import Look, Results
+    from uscm_jax.revision import Revision
     from uscm_jax.stylist import Stylist
     from uscm_jax.training.loop import fit
     from uscm_jax.training.presets import preset
 
-__all__ = ["InputError", "Look", "Looks", "Stylist", "fit", "prepare", "preset"]
+__all__ = [
+    "Diagnosis",
+    "InputError",
+    "Look",
+    "Results",
+    "Revision",
+    "Stylist",
+    "evaluate",
+    "fit",
+    "prepare",
+    "preset",
+]
 
 _HOMES = {
+    "Diagnosis": "uscm_jax.diagnosis",
     "InputError": "data_pipeline.errors",
     "Look": "uscm_jax.looks",
-    "Looks": "uscm_jax.looks",
+    "Results": "uscm_jax.looks",
+    "Revision": "uscm_jax.revision",
     "Stylist": "uscm_jax.stylist",
+    "evaluate": "uscm_jax.evaluation.summary",
     "fit": "uscm_jax.training.loop",
     "prepare": "data_pipeline.prepare",
     "preset": "uscm_jax.training.presets",

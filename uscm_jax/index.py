@@ -2,22 +2,20 @@
 
 import functools
 import math
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from typing import Any, NamedTuple
 
 import jax
-import jax.numpy as jnp
 import numpy as np
 
-import mcts
 from data_pipeline.compiling import compiled
 from data_pipeline.outfits import EMPTY, MAX_ITEMS, sizes
 from uscm_jax.models.base import Items, OutfitModel, Reading, Sets
 
-ITEM_BLOCK = 2048
+ITEM_BLOCK, PHOTO_BLOCK = 2048, 8
 SET_BLOCKS = (16, 512)  # few shapes, so few compilations
-PLACES = (8, 16, MAX_ITEMS)
+PLACES = (6, 8, 16, MAX_ITEMS)
 
 
 class Embedding(NamedTuple):
@@ -30,7 +28,8 @@ class Embedding(NamedTuple):
 
 def embed_items(model: OutfitModel, variables: Any, items: Items) -> Embedding:
     """Runs the item pathway over raw items, which may be memory-mapped."""
-    return in_blocks(functools.partial(_embed_block, model, variables), items, ITEM_BLOCK)
+    block = PHOTO_BLOCK if model.reads_photos else ITEM_BLOCK
+    return in_blocks(functools.partial(_embed_block, model, variables), items, block)
 
 
 def embedding_shapes(model: OutfitModel, variables: Any, items: Items) -> Embedding:
@@ -70,24 +69,42 @@ class Index:
         """The variables and embedded items, on the device."""
         return jax.device_put((self.variables, self.embedding.embedded))
 
-    @functools.cached_property
-    def library(self) -> mcts.Library:
-        return mcts.Library.build(np.asarray(self.embedding.latents, jnp.dtype(self.model.dtype)))
+    @property
+    def size(self) -> int:
+        return len(jax.tree.leaves(self.embedding)[0])
+
+    def extended(self, more: Embedding) -> "Index":
+        """With further items, whose rows follow the catalogue's."""
+        joined = jax.tree.map(lambda *parts: np.concatenate(parts), self.embedding, more)
+        return Index(self.model, self.variables, joined)
 
     def read(self, sets: np.ndarray) -> Reading:
         """Value [R] and intent [R, D] of sets of catalogue rows [R, S], as NumPy arrays."""
-        size = sizes(sets)
-        width = np.searchsorted(PLACES, size)
-        order = np.argsort(width, kind="stable")
-        parts = []
-        for places in (PLACES[step] for step in np.unique(width)):
-            rows = sets[np.take(PLACES, width) == places][:, :places]
-            rows = np.pad(rows, ((0, 0), (0, places - rows.shape[1])), constant_values=EMPTY)
-            rows = -np.sort(-rows)  # as the search has them, so rounding ignores the order too
-            block = SET_BLOCKS[len(rows) > 4 * SET_BLOCKS[0]]
-            read = functools.partial(_read_block, self.model, block * (places + 1), self.weights)
-            parts.append(in_blocks(read, rows, block))
-        return jax.tree.map(lambda *part: np.concatenate(part)[np.argsort(order)], *parts)
+
+        def read(rows: np.ndarray) -> Reading:
+            return _read_block(self.model, rows.size + len(rows), self.weights, rows)
+
+        parts, places = [], []
+        # In the order that the search has them, so that rounding ignores the order too.
+        for chosen, part in by_size(read, -np.sort(-sets)):
+            parts.append(part)
+            places.append(chosen)
+        order = np.argsort(np.concatenate(places))
+        return jax.tree.map(lambda *part: np.concatenate(part)[order], *parts)
+
+
+def by_size(function: Callable[[Any], Any], sets: np.ndarray) -> Iterator[tuple[np.ndarray, Any]]:
+    """Applies a jitted function to sets [R, S] in blocks of a few widths.
+
+    Yields the places of each width's sets, and their results.
+    """
+    width = np.take(PLACES, np.searchsorted(PLACES, sizes(sets)))
+    for places in np.unique(width).tolist():
+        rows = sets[width == places, :places].astype(np.int32)
+        rows = np.pad(rows, ((0, 0), (0, places - rows.shape[1])), constant_values=EMPTY)
+        small, large = SET_BLOCKS  # the work on a set can grow with the square of its size
+        block = small if len(rows) <= 4 * small else large // math.ceil(places / 8) ** 2
+        yield np.flatnonzero(width == places), in_blocks(function, rows, block)
 
 
 def _embed(model: OutfitModel, variables: Any, items: Items) -> Any:

@@ -1,12 +1,14 @@
-"""Generated looks, which show themselves as pictures in a notebook."""
+"""Generated looks, and lists of results that show themselves as pictures in a notebook."""
 
 from collections.abc import Iterable
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, TypeVar
 
 from data_pipeline.catalog import Catalog
 
 OK = "ok"
+
+Result = TypeVar("Result")
 
 
 @dataclass(frozen=True)
@@ -17,22 +19,17 @@ class Look:
     status: str = OK  # or why no further look that meets the rules exists
 
     def to_json(self) -> dict[str, Any]:
-        return {
-            "items": self.items,
-            "seed": self.seed,
-            "score": round(self.score, 4),
-            "status": self.status,
-        }
+        return vars(self) | {"score": round(self.score, 4)}
 
 
-class Looks(list[Look]):
-    """A list of looks that knows their photos."""
+class Results(list[Result]):
+    """Looks, diagnoses or revisions, with the catalogue that has their photos."""
 
-    def __init__(self, looks: Iterable[Look], catalog: Catalog) -> None:
-        super().__init__(looks)
+    def __init__(self, results: Iterable[Result], catalog: Catalog) -> None:
+        super().__init__(results)
         self.catalog = catalog
 
     def _repr_html_(self) -> str:
         from uscm_jax.lookbook import inline
 
-        return inline("look", self, self.catalog)
+        return inline(self, self.catalog)

@@ -1,14 +1,19 @@
 """Wearability, turned into a constraint for the search."""
 
+import functools
 from dataclasses import dataclass
 
 import jax
+import jax.numpy as jnp
 import numpy as np
+from jax.tree_util import Partial
 
 import mcts
 from data_pipeline.catalog import Catalog
 from data_pipeline.categories import CATEGORIES, CODE
 from data_pipeline.outfits import EMPTY
+from uscm_jax.index import in_blocks
+from uscm_jax.suggestion import Openings
 
 CORES = (("tops", "bottoms", "shoes"), ("all-body", "shoes"))
 CLASHES = (("all-body", "tops"), ("all-body", "bottoms"))
@@ -44,6 +49,20 @@ class Wearability:
             lambda value: np.broadcast_to(value, (count, *value.shape)), self.values
         )
 
+    def openings(self, sets: np.ndarray, categories: np.ndarray) -> Openings:
+        """What may be suggested for sets [R, S]: items of their categories [R], or any that can
+        be worn with a set whose category is EMPTY."""
+        states = functools.partial(_states, self.constraint, self.values)
+        found = in_blocks(lambda rows: states(*rows), (sets, categories), 64)
+        return Openings(Partial(mcts.Quotas.allows, self.constraint), found)
+
+    def stand_ins(self, rest: np.ndarray, leaving: np.ndarray) -> Openings:
+        """What may join sets [R, S] in place of the items [R] that have left them."""
+        category = self.categories[leaving]
+        bits = np.where(self.values.most[category] > 0, 1 << category, 0).astype(np.int32)
+        kinds = np.where(rest != EMPTY, np.asarray(self.constraint.kind)[rest], EMPTY)
+        return Openings(Partial(mcts.Quotas.allows, self.constraint), (bits, kinds))
+
     def why_unwearable(self, look: np.ndarray, max_items: int) -> str:
         """The status of a look [S] that the search could not complete."""
         counts = np.bincount(self.categories[look[look != EMPTY]], minlength=len(CATEGORIES))
@@ -64,3 +83,15 @@ class Wearability:
 
 def _names(mask: np.ndarray, joint: str) -> str:
     return f" {joint} ".join(name for name, wanted in zip(CATEGORIES, mask, strict=True) if wanted)
+
+
+@jax.jit
+@functools.partial(jax.vmap, in_axes=(None, None, 0, 0))
+def _states(
+    quotas: mcts.Quotas, rules: mcts.QuotaRules, items: jax.Array, category: jax.Array
+) -> tuple:
+    """A category that is asked for is open whatever the outfit holds: the user wants options."""
+    no_core = rules._replace(recipes=jnp.zeros_like(rules.recipes))
+    open_groups, kinds = quotas.state(items, jnp.int32(1), no_core)
+    asked = category != EMPTY
+    return jnp.where(asked, 1 << category, open_groups), jnp.where(asked, EMPTY, kinds)

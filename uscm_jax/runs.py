@@ -14,12 +14,15 @@ from pathlib import Path
 from typing import Any
 
 import jax
+import numpy as np
 from orbax.checkpoint import v1 as ocp
 
 from data_pipeline.encoders import Identity
 from data_pipeline.errors import InputError
 from data_pipeline.files import FolderFormat
 from uscm_jax import devices
+from uscm_jax.grammar import Grammar
+from uscm_jax.seen import Seen
 from uscm_jax.training.recipe import Recipe
 
 RUN = FolderFormat("uscm-run", version=1, made_by="uscm train")
@@ -37,6 +40,13 @@ class Run:
     recipe: Recipe
     encoder: Identity
     variables: dict[str, Any]
+    grammar: Grammar | None  # fitted once training has ended, if the recipe asks for one
+
+    @property
+    def pass_mark(self) -> float:
+        """The score at which an outfit needs no revision."""
+        given = self.recipe.pass_mark
+        return self.manifest["best"]["pass_mark"] if given is None else given
 
     @classmethod
     def open(cls, folder: Path | str) -> "Run":
@@ -52,16 +62,18 @@ class Run:
             )
         variables = restore(folder, manifest["best"]["step"])["variables"]
         recipe = Recipe.from_json(manifest["recipe"])
-        return cls(folder, manifest, recipe, Identity(**manifest["encoder"]), variables)
+        grammar = manifest["grammar"] and Grammar(*(np.float32(x) for x in manifest["grammar"]))
+        return cls(folder, manifest, recipe, Identity(**manifest["encoder"]), variables, grammar)
 
 
 @contextlib.contextmanager
-def claim(folder: Path, fresh: dict[str, Any]) -> Iterator[dict[str, Any]]:
+def claim(folder: Path, fresh: dict[str, Any], seen: Seen) -> Iterator[dict[str, Any]]:
     """Holds a run folder for training, and yields its manifest or, in a new one, `fresh`."""
     with contextlib.ExitStack() as held:
         if devices.is_leader():
             stored = held.enter_context(RUN.claim(folder))
             if stored is None or stored["best"] is None:
+                seen.write(folder)
                 RUN.write(folder, fresh)
         devices.wait_for_all("claimed")
         manifest = RUN.read(folder)
@@ -87,12 +99,20 @@ def save(
     manifest["step"] = step
     if manifest["best"] is None or scores["merit"] >= manifest["best"]["merit"]:
         manifest["best"] = {"step": step, **scores}
+    note(folder, manifest)
     if devices.is_leader():
-        RUN.write(folder, manifest)
         kept = {_path(folder, step), _path(folder, manifest["best"]["step"])}
         for path in set(_path(folder, step).parent.iterdir()) - kept:
             shutil.rmtree(path, ignore_errors=True)
     devices.wait_for_all(f"saved {step}")
+
+
+def note(folder: Path, manifest: dict[str, Any]) -> None:
+    """Replaces the manifest once every process has read the old one."""
+    devices.wait_for_all("read")
+    if devices.is_leader():
+        RUN.write(folder, manifest)
+    devices.wait_for_all("noted")
 
 
 def restore(folder: Path, step: int, targets: dict[str, Any] | None = None) -> dict[str, Any]:

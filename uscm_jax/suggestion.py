@@ -1,21 +1,16 @@
 """Ranking the items that could join an outfit."""
 
 import functools
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import jax
-import jax.numpy as jnp
 import numpy as np
-from jax.tree_util import Partial
 
 import mcts
-from data_pipeline.outfits import EMPTY, MAX_ITEMS, padded
+from data_pipeline.outfits import EMPTY
 from uscm_jax.index import Index, in_blocks
-from uscm_jax.rules import Wearability
-
-Wish = Sequence[int] | int | None  # given candidates, a category, or anything wearable
 
 OUTFITS_AT_ONCE = 256
 
@@ -23,6 +18,23 @@ OUTFITS_AT_ONCE = 256
 class Ranking(NamedTuple):
     items: np.ndarray  # best first
     scores: np.ndarray
+
+
+class Openings(NamedTuple):
+    """Which items may join each of R sets, as `mcts.top_k` takes it."""
+
+    allows: Callable[[Any, jax.Array], jax.Array]  # a `jax.tree_util.Partial`
+    states: Any  # pytree of [R, ...]
+
+    def retrieve(
+        self, library: mcts.Library, queries: np.ndarray, sets: np.ndarray, k: int
+    ) -> np.ndarray:
+        """[R, k] the allowed items nearest to queries [R, D], then EMPTY."""
+
+        def nearest(rows: tuple[Any, ...]) -> jax.Array:
+            return mcts.top_k(library, rows[0], k, rows[1], self.allows, rows[2])[1]
+
+        return in_blocks(nearest, (queries, sets, self.states), 1 if len(sets) == 1 else 64)
 
 
 @dataclass(frozen=True)
@@ -34,69 +46,56 @@ class Suggester:
     """
 
     index: Index
-    wearability: Wearability
     rerank: int
 
-    def rank(
-        self, outfits: Sequence[Sequence[int]], wishes: Sequence[Wish], top: int
-    ) -> list[Ranking]:
-        """At least the `top` best candidates of each outfit, where it has that many."""
-        rankings: list[Ranking] = []
-        for start in range(0, len(outfits), OUTFITS_AT_ONCE):
+    def among(self, sets: np.ndarray, candidates: Sequence[np.ndarray]) -> list[Ranking]:
+        """Each set's [R, S] own candidates, but for those that it holds."""
+        return self._ranked(sets, self.index.read(sets).intent, candidates, given=True)
+
+    def best(self, sets: np.ndarray, openings: Openings, top: int) -> list[Ranking]:
+        """At least the `top` best of the allowed items for each set [R, S], if it has that many."""
+        rankings = []
+        for start in range(0, len(sets), OUTFITS_AT_ONCE):
             part = slice(start, start + OUTFITS_AT_ONCE)
-            rankings += self._rank(padded(outfits[part], MAX_ITEMS), wishes[part], top)
+            states = jax.tree.map(lambda state: state[part], openings.states)  # noqa: B023
+            intent = self.index.read(sets[part]).intent
+            found = self._shortlists(sets[part], intent, openings._replace(states=states), top)
+            rankings += self._ranked(sets[part], intent, found, given=False)
         return rankings
 
-    def _rank(self, sets: np.ndarray, wishes: Sequence[Wish], top: int) -> list[Ranking]:
-        given = np.array([isinstance(wish, Sequence) for wish in wishes])
-        candidates = [np.array(wish if isinstance(wish, Sequence) else [], int) for wish in wishes]
-        intent = self.index.read(sets).intent
-        if not given.all():
-            category = np.array([wish if isinstance(wish, int) else EMPTY for wish in wishes])
-            for at, found in enumerate(self._shortlists(sets, intent, category, top)):
-                candidates[at] = candidates[at] if given[at] else found
-        candidates = [
-            items[~np.isin(items, held)] for items, held in zip(candidates, sets, strict=True)
-        ]
-
+    def _ranked(
+        self, sets: np.ndarray, intent: Any, candidates: Sequence[np.ndarray], given: bool
+    ) -> list[Ranking]:
         row = np.repeat(np.arange(len(sets)), [len(items) for items in candidates])
-        items, scores = np.concatenate(candidates), np.zeros(len(row))
-        embedding = self.index.embedding
-        if intent is not None:
-            scores += (intent[row] * embedding.latents[items]).sum(1) / self.index.model.temperature
-        valued = given[row] | (intent is None or self.rerank > 0)
-        if valued.any():
-            value = self.index.read(np.column_stack([items, sets[row, :-1]])[valued]).value
-            scores[valued] = value if intent is None else (scores[valued] + value) / 2
-        if embedding.popularity is not None:
-            scores += np.where(given[row], 0, embedding.popularity[items])
+        items = np.concatenate(candidates)
+        is_new = (items[:, None] != sets[row]).all(1)
+        row, items = row[is_new], items[is_new]
 
-        ends = np.cumsum([len(items) for items in candidates])[:-1]
+        embedding, opinions = self.index.embedding, []
+        if intent is not None:
+            cosines = np.einsum("rd,rd->r", intent[row], embedding.latents[items])
+            opinions.append(cosines / self.index.model.temperature)
+        if len(items) and (given or intent is None or self.rerank):
+            opinions.append(self.index.read(np.column_stack([items, sets[row]])).value)
+        scores = np.mean(opinions, axis=0) if len(items) else np.zeros(0)
+        if embedding.popularity is not None and not given:
+            scores += embedding.popularity[items]
+
+        ends = np.cumsum(np.bincount(row, minlength=len(sets)))[:-1]
         order = np.lexsort((items, -scores, row))
         return list(map(Ranking, np.split(items[order], ends), np.split(scores[order], ends)))
 
     def _shortlists(
-        self, sets: np.ndarray, intent: np.ndarray | None, category: np.ndarray, top: int
+        self, sets: np.ndarray, intent: Any, openings: Openings, top: int
     ) -> list[np.ndarray]:
         """The policy's best among the allowed items; without a policy, all of those."""
-        quotas, block = self.wearability.constraint, 1 if len(sets) == 1 else 64
-        states = functools.partial(_states, quotas, self.wearability.values)
         if intent is None:
-            everything = np.arange(len(quotas.group))
-            allowed = in_blocks(
-                lambda rows: _allowed(quotas, states(*rows), everything), (sets, category), block
-            )
-            return [np.flatnonzero(row) for row in allowed]
-
-        def retrieve(rows: tuple[np.ndarray, ...]) -> jax.Array:
-            queries, sets, category = rows
-            allows, k = Partial(mcts.Quotas.allows, quotas), max(top, self.rerank)
-            return mcts.top_k(self._library, queries, k, sets, allows, states(sets, category))[1]
-
-        queries = np.column_stack(
-            [intent / self.index.model.temperature, np.ones(len(sets), np.float32)]
-        )
-        return [row[row != EMPTY] for row in in_blocks(retrieve, (queries, sets, category), block)]
+            allowed = _allowed(*openings, np.arange(self.index.size))
+            return [np.flatnonzero(row) for row in np.asarray(allowed)]
+        scaled = intent / self.index.model.temperature
+        queries = np.column_stack([scaled, np.ones(len(sets), np.float32)])
+        found = openings.retrieve(self._library, queries, sets, max(top, self.rerank))
+        return [row[row != EMPTY] for row in found]
 
     @functools.cached_property
     def _library(self) -> mcts.Library:
@@ -106,15 +105,5 @@ class Suggester:
 
 
 @jax.jit
-@functools.partial(jax.vmap, in_axes=(None, None, 0, 0))
-def _states(
-    quotas: mcts.Quotas, rules: mcts.QuotaRules, items: jax.Array, category: jax.Array
-) -> tuple:
-    """A category that is asked for is open whatever the outfit holds: the user wants options."""
-    no_core = rules._replace(recipes=jnp.zeros_like(rules.recipes))
-    open_groups, kinds = quotas.state(items, jnp.int32(1), no_core)
-    asked = category != EMPTY
-    return jnp.where(asked, 1 << category, open_groups), jnp.where(asked, EMPTY, kinds)
-
-
-_allowed = jax.jit(jax.vmap(mcts.Quotas.allows, in_axes=(None, 0, None)))
+def _allowed(allows: Callable[[Any, jax.Array], jax.Array], states: Any, ids: jax.Array) -> Any:
+    return jax.vmap(allows, (0, None))(states, ids)

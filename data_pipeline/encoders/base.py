@@ -18,8 +18,9 @@ class Identity(NamedTuple):
     @classmethod
     def of_name(cls, name: str) -> "Identity":
         """The identity behind what a user calls an encoder, without any download."""
-        if name in ("siglip", SIGLIP.name):
-            return SIGLIP
+        for short, known in KNOWN.items():
+            if name in (short, known.name):
+                return known
         if name != "pixels" and (Path(name) / WEIGHTS_FILE).is_file():
             return cls.of_checkpoint(Path(name).resolve().name, Path(name))
         return cls(name)
@@ -27,7 +28,9 @@ class Identity(NamedTuple):
     @classmethod
     def of_checkpoint(cls, name: str, folder: Path) -> "Identity":
         weights = file_digest(folder / WEIGHTS_FILE)
-        return SIGLIP if weights == SIGLIP.weights else cls(name, weights)
+        return next(
+            (known for known in KNOWN.values() if known.weights == weights), cls(name, weights)
+        )
 
     def matches(self, other: "Identity") -> bool:
         if self.weights and other.weights:
@@ -42,6 +45,14 @@ SIGLIP = Identity(
     "google/siglip-base-patch16-224",
     "2c63cb7d1f2e95ba501893cbb8faeb4ea9a3af295498d35097126228659c2af8",
 )
+RESNET = Identity(
+    "microsoft/resnet-50", "9c6061af1f450bb0847e529fd742aa5066017be379c71bbf5546b198e5b13a1e"
+)
+KNOWN = {
+    "siglip": SIGLIP,
+    "resnet50": RESNET,
+    "fashion-clip": Identity("patrickjohncyh/fashion-clip"),
+}
 
 
 class Encoder(NamedTuple):
@@ -49,3 +60,4 @@ class Encoder(NamedTuple):
     photo_size: int
     resample: int  # a Pillow filter
     encode: Callable[[Any], Any]  # uint8 [B, size, size, 3] -> float32 [B, F]
+    crop: bool = False  # to the middle square; otherwise a photo is squeezed into one

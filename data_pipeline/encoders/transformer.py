@@ -1,5 +1,6 @@
-"""The pre-norm transformer of SigLIP-style checkpoints, under the checkpoints' own names."""
+"""The pre-norm transformer of SigLIP and CLIP, under the checkpoints' own names."""
 
+import dataclasses
 import functools
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass
@@ -16,12 +17,14 @@ from data_pipeline.precision import Dtype, Linear
 ACTIVATIONS: dict[str, Callable[[jax.Array], jax.Array]] = {
     "gelu_pytorch_tanh": nn.gelu,
     "gelu": functools.partial(nn.gelu, approximate=False),
+    "quick_gelu": lambda x: x * nn.sigmoid(1.702 * x),
 }
+TABLES = {"position_embedding.weight": "positions", "token_embedding.weight": "tokens"}
 
 
 @dataclass(frozen=True)
 class Tower:
-    """A tower's settings. A config file omits those that have these values."""
+    """A tower's settings. A config file omits its kind's defaults; these are SigLIP's."""
 
     hidden_size: int = 768
     intermediate_size: int = 3072
@@ -31,7 +34,26 @@ class Tower:
     layer_norm_eps: float = 1e-6
     image_size: int = 224
     patch_size: int = 16
+    causal: bool = False
     dtype: Dtype = "float32"
+
+    def updated(self, config: Mapping[str, Any], dtype: Dtype = "float32") -> "Tower":
+        given = {name: config[name] for name in vars(self) if name in config}
+        return dataclasses.replace(dataclasses.replace(self, **given), dtype=dtype)
+
+    def patches(self, photos: jax.Array) -> jax.Array:
+        """Photos [B, H, W, 3] to [B, T, 3 * patch * patch]."""
+        batch, patch, side = len(photos), self.patch_size, self.image_size // self.patch_size
+        grid = photos[:, : side * patch, : side * patch].reshape(batch, side, patch, side, patch, 3)
+        return grid.transpose(0, 1, 3, 5, 2, 4).reshape(batch, side**2, -1)
+
+    def positioned(self, module: nn.Module, x: jax.Array) -> jax.Array:
+        return x + module.get_variable("params", "positions")[None]
+
+    def layers(self, x: jax.Array) -> jax.Array:
+        for layer in range(self.num_hidden_layers):
+            x = Layer(self, name=f"layer_{layer}")(x)
+        return x
 
     def norm(self, name: str) -> nn.Module:
         return nn.LayerNorm(self.layer_norm_eps, name=name)
@@ -55,7 +77,10 @@ class Attention(nn.Module):
 
         einsum = functools.partial(jnp.einsum, preferred_element_type=jnp.float32)
         q, k, v = project("q_proj", queries), project("k_proj", x), project("v_proj", x)
-        weights = nn.softmax(einsum("bqhd,bkhd->bhqk", q, k) * (width // heads) ** -0.5)
+        logits = einsum("bqhd,bkhd->bhqk", q, k) * (width // heads) ** -0.5
+        if self.tower.causal:
+            logits = jnp.where(jnp.tri(x.shape[1], dtype=bool)[None, None], logits, -1e9)
+        weights = nn.softmax(logits)
         mixed = einsum("bhqk,bkhd->bhqd", weights.astype(dtype), v).swapaxes(1, 2)
         return Linear(width, dtype, name="out_proj")(mixed.reshape(queries.shape))
 
@@ -83,13 +108,14 @@ class Layer(nn.Module):
         return x + Mlp(self.tower, name="mlp")(self.tower.norm("layer_norm2")(x))
 
 
-def linen_params(weights: Mapping[str, np.ndarray]) -> dict[str, Any]:
+def linen_variables(weights: Mapping[str, np.ndarray]) -> dict[str, Any]:
     """PyTorch's flat `weight` arrays as nested Linen kernels and scales."""
     params = {}
     for name, array in weights.items():
-        *modules, leaf = name.replace("encoder.layers.", "layer_").split(".")
+        name = name.removeprefix("embeddings.").replace("encoder.layers.", "layer_")
+        *modules, leaf = TABLES.get(name, name).split(".")
         if leaf == "weight":
             leaf = "scale" if array.ndim == 1 else "kernel"
         array = array.astype(np.float32)
         params[*modules, leaf] = array.reshape(len(array), -1).T if leaf == "kernel" else array
-    return unflatten_dict(params)
+    return {"params": unflatten_dict(params)}

@@ -9,7 +9,9 @@ import pyarrow as pa
 from data_pipeline.catalog import Catalog
 from data_pipeline.categories import CATEGORIES
 from data_pipeline.errors import InputError
+from data_pipeline.lines import Lines
 from data_pipeline.outfits import MAX_ITEMS, SPLITS, Outfit
+from data_pipeline.questions import TASKS, Records, file_name, read_questions
 from data_pipeline.splits import split
 from data_pipeline.tables import read_table
 
@@ -73,3 +75,21 @@ def read_outfits(
     if "split" not in table.columns:
         return split(outfits)
     return {name: [outfit for outfit in outfits if split_of[outfit.id] == name] for name in SPLITS}
+
+
+def own_questions(outfits: Path, catalog: Catalog, splits: Mapping[str, list[Outfit]]) -> Records:
+    """The files in `questions` beside the outfit table, for each split that they belong to."""
+    folder, records = outfits.parent / "questions", Records()
+    for name in SPLITS:
+        files = [file_name(name, task) for task in TASKS]
+        if not all((folder / file).exists() for file in files):
+            continue
+        lines = {file: Lines.read(folder / file).records for file in files}
+        held = {frozenset(outfit.items) for outfit in splits[name]}
+        real = (line["items"] for line in lines[files[0]] if line.get("label") == 1)
+        if all(isinstance(ids, list) and frozenset(map(str, ids)) in held for ids in real):
+            read_questions(folder, name, catalog)  # refuses them now, if it ever would
+            records |= lines
+        else:
+            log.warning("%s is not about these %s outfits, and is left out", folder, name)
+    return records

@@ -10,11 +10,24 @@ import tyro
 
 from data_pipeline.errors import InputError
 from uscm_jax.cli.building import Demo, Prepare, Train
+from uscm_jax.cli.measuring import Evaluate, Report
+from uscm_jax.cli.mending import Diagnose, Revise
 from uscm_jax.cli.styling import Generate, Score, Suggest
 
 COMMANDS: dict[str, Any] = {
     command.__name__.lower(): command
-    for command in (Demo, Prepare, Train, Generate, Score, Suggest)
+    for command in (
+        Demo,
+        Prepare,
+        Train,
+        Generate,
+        Score,
+        Suggest,
+        Diagnose,
+        Revise,
+        Evaluate,
+        Report,
+    )
 }
 
 

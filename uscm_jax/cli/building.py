@@ -26,7 +26,7 @@ class Prepare:
     outfits: Path | None = None
     """The outfit table: outfit_id, item_id and optionally split."""
     encoder: str | None = None
-    """siglip (the default), pixels, or a SigLIP model's hub name or folder.
+    """siglip (the default), fashion-clip, resnet50, pixels, or a model's hub name or folder.
     Beside --features, the name of what made them."""
     features: Path | None = None
     """A .npy file with one row for each catalogue row, used in place of encoding the photos."""
@@ -63,11 +63,12 @@ class Train:
     out: Path
     """The run folder."""
     model: str = "uscm"
-    """The model to train."""
+    """uscm, mcn, or a baseline: outfit-transformer, type-aware, pooling, concatenation,
+    self-attention or bilstm."""
     preset: str = "default"
     """default, or paper for the published settings."""
     encoder: str | None = None
-    """Which of the data's feature sets to use; the most recently prepared when absent."""
+    """Which of the data's feature sets to use; the latest that suits the model when absent."""
     steps: int | None = None
     """In place of the preset's."""
     batch_size: int | None = None
@@ -88,7 +89,7 @@ class Train:
         changes = {name: getattr(self, name) for name in names if getattr(self, name) is not None}
         if self.steps is not None:
             changes["epochs"] = 0
-        recipe = dataclasses.replace(preset(self.model, self.preset), **changes)
+        recipe = preset(self.model, self.preset).changed(**changes)
         fit(self.data, self.out, recipe, encoder=self.encoder, dtype=self.dtype)
 
 

@@ -4,9 +4,10 @@ import collections
 import contextlib
 import dataclasses
 import logging
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, Literal
+from typing import TYPE_CHECKING, Annotated, Any, Literal
 
 import tyro
 
@@ -29,7 +30,7 @@ class WithStylist:
     """A prepared folder that has the features of the run's encoder."""
     _: dataclasses.KW_ONLY
     out: Path | None = None
-    """The JSON Lines file to write; standard output when absent."""
+    """The file to write; standard output when absent."""
     dtype: Dtype = "float32"
     """Of the model's matrix products."""
 
@@ -39,6 +40,24 @@ class WithStylist:
         from uscm_jax import Stylist
 
         return Stylist.load(self.run, self.data, self.dtype)
+
+    def publish(
+        self, results: Iterable[Any], html: Path | None, title: str, stylist: "Stylist"
+    ) -> None:
+        """Writes each result's line, and a page of the first ones if that is asked for."""
+        from data_pipeline.files import replacing
+        from data_pipeline.lines import writing
+        from uscm_jax import lookbook
+
+        shown, total = [], 0
+        with replacing(html) if html else contextlib.nullcontext() as page:
+            with writing(self.out) as write:
+                for total, result in enumerate(results, 1):
+                    write(result.to_json())
+                    if page and total <= lookbook.MOST_CARDS:
+                        shown.append(result)
+            if page:
+                lookbook.write(page, title, shown, total, stylist.catalog)
 
     def _check_outputs(self) -> None:
         """No result may replace an input, another result, or a part of the run or the data."""
@@ -83,7 +102,7 @@ class Generate(WithStylist):
     hosts: HostOptions = dataclasses.field(default_factory=Hosts)
 
     def execute(self) -> None:
-        from uscm_jax.cli.lines import Lines, writing
+        from data_pipeline.lines import Lines
 
         if bool(self.items) + bool(self.seeds) + self.all != 1:
             raise InputError(
@@ -94,8 +113,7 @@ class Generate(WithStylist):
 
         from tqdm import tqdm
 
-        from data_pipeline.files import replacing
-        from uscm_jax import devices, lookbook
+        from uscm_jax import devices
 
         seeds = [[item] for item in stylist.catalog.ids] if self.all else [list(self.items)]
         seeds = lines.field("items") if lines else seeds
@@ -108,24 +126,15 @@ class Generate(WithStylist):
             collections.deque(looks, maxlen=0)
             return
 
-        shown: list[Look] = []
         statuses = collections.Counter[str]()
-        with replacing(self.html) if self.html else contextlib.nullcontext() as page:
-            with writing(self.out) as write:
-                for look in tqdm(
-                    looks,
-                    "Generating",
-                    len(seeds) * self.looks,
-                    unit=" looks",
-                    disable=None,
-                    delay=1,
-                ):
-                    write(look.to_json())
-                    statuses[look.status] += 1
-                    if page and len(shown) < lookbook.MOST_CARDS:
-                        shown.append(look)
-            if page:
-                lookbook.write(page, self.title, "look", shown, statuses.total(), stylist.catalog)
+
+        def counted() -> Iterator["Look"]:
+            total = len(seeds) * self.looks
+            for look in tqdm(looks, "Generating", total, unit=" looks", disable=None, delay=1):
+                statuses[look.status] += 1
+                yield look
+
+        self.publish(counted(), self.html, self.title, stylist)
         log.info("%s", "; ".join(f"{count} {status}" for status, count in statuses.most_common()))
         if self.rules != "none" and not stylist.wearability.asks_for_shoes:
             log.info("The catalogue has no shoes, so the looks were not asked for any")
@@ -139,7 +148,7 @@ class Score(WithStylist):
     """One {"items": [ids]} a line."""
 
     def execute(self) -> None:
-        from uscm_jax.cli.lines import Lines, writing
+        from data_pipeline.lines import Lines, writing
 
         lines = Lines.read(self.file)
         scores = self.stylist().score(lines.field("items"), where=lines.where)
@@ -158,7 +167,7 @@ class Suggest(WithStylist):
     """How many suggestions each outfit gets."""
 
     def execute(self) -> None:
-        from uscm_jax.cli.lines import Lines, writing
+        from data_pipeline.lines import Lines, writing
 
         lines = Lines.read(self.file)
         found = self.stylist().suggest(

@@ -1,9 +1,6 @@
 """Rendering results as cards. A page holds each photo once and shows a few cards at a time."""
 
-import base64
-import contextlib
 import functools
-import io
 from collections.abc import Sequence
 from concurrent.futures import ThreadPoolExecutor
 from typing import IO, Any, NamedTuple
@@ -11,7 +8,9 @@ from typing import IO, Any, NamedTuple
 import jinja2
 
 from data_pipeline.catalog import Catalog
-from data_pipeline.photos import UNREADABLE, open_photo
+from data_pipeline.categories import CODE
+from data_pipeline.photos import data_address
+from uscm_jax.lookbook.graph import panels
 
 MOST_CARDS = 10_000  # beyond this a page grows too large to mail or to open quickly
 CARDS_AT_ONCE = 24
@@ -24,6 +23,7 @@ _templates = jinja2.Environment(
     trim_blocks=True,
     lstrip_blocks=True,
 )
+_templates.globals["panels"] = panels
 _templates.policies["json.dumps_kwargs"] = {"separators": (",", ":")}
 
 
@@ -32,21 +32,19 @@ class Piece(NamedTuple):
     row: int
     title: str
     category: str
+    rank: int  # clothes from the outside in, then shoes, then accessories
     photo: str = ""  # a data address; empty where the page's script fills it in
 
 
-def write(
-    file: IO[str], title: str, card: str, results: Sequence[Any], total: int, catalog: Catalog
-) -> None:
-    """Writes a page of `results`, the first of `total`. `card` names their macro in cards.html."""
+def write(file: IO[str], title: str, results: Sequence[Any], total: int, catalog: Catalog) -> None:
+    """Writes a page of `results`, the first of `total`."""
     pieces = _Pieces(catalog)
-    render = getattr(_templates.get_template("cards.html").module, card)
     cards = [
         {
-            "html": str(render(result, pieces)),
+            "html": str(_card(result, pieces)),
             "score": result.score,
             "words": " ".join(
-                " ".join(pieces[item][::2]) + " " + pieces[item].category for item in result.items
+                " ".join(pieces[item][:3:2]) + " " + pieces[item].category for item in result.items
             ).lower(),
         }
         for result in results
@@ -58,18 +56,21 @@ def write(
         )
     page = _templates.get_template("page.html")
     file.writelines(
-        page.generate(
-            title=title, card=card, cards=cards, photos=photos, total=total, at_once=CARDS_AT_ONCE
-        )
+        page.generate(title=title, cards=cards, photos=photos, total=total, at_once=CARDS_AT_ONCE)
     )
 
 
-def inline(card: str, results: Sequence[Any], catalog: Catalog) -> str:
+def inline(results: Sequence[Any], catalog: Catalog) -> str:
     """The first few cards as a fragment without scripts, for a notebook."""
-    render = getattr(_templates.get_template("cards.html").module, card)
     pieces = _Pieces(catalog, with_photos=True)
-    cards = [render(result, pieces) for result in results[:CARDS_AT_ONCE]]
+    cards = [_card(result, pieces) for result in results[:CARDS_AT_ONCE]]
     return _templates.get_template("inline.html").render(cards=cards, total=len(results))
+
+
+def _card(result: Any, pieces: "_Pieces") -> str:
+    """Each kind of result has a macro of its name in cards.html."""
+    macros = _templates.get_template("cards.html").module
+    return getattr(macros, type(result).__name__.lower())(result, pieces)
 
 
 class _Pieces(dict[str, Piece]):
@@ -78,19 +79,18 @@ class _Pieces(dict[str, Piece]):
     def __init__(self, catalog: Catalog, with_photos: bool = False) -> None:
         self.catalog, self.with_photos = catalog, with_photos
 
+    def ranked(self, items: Sequence[str]) -> list[Piece]:
+        return sorted((self[item] for item in items), key=lambda piece: piece.rank)
+
     def __missing__(self, item: str) -> Piece:
         catalog, row = self.catalog, self.catalog.rows[item]
         category = catalog.cell("category", row)
-        title = catalog.cell("title", row) or catalog.cell("subcategory", row) or category
         photo = _thumbnail(catalog, row) if self.with_photos else ""
-        return self.setdefault(item, Piece(item, row, title, category, photo))
+        return self.setdefault(
+            item, Piece(item, row, catalog.title(row), category, CODE[category], photo)
+        )
 
 
 def _thumbnail(catalog: Catalog, row: int) -> str:
-    """A data address, or nothing for a photo that has gone: the card then shows its title."""
-    with contextlib.suppress(*UNREADABLE):
-        photo, file = open_photo(catalog.photo(row), max(THUMBNAIL)), io.BytesIO()
-        photo.thumbnail(THUMBNAIL)
-        photo.save(file, "WEBP", quality=72, method=1)
-        return "data:image/webp;base64," + base64.b64encode(file.getvalue()).decode()
-    return ""
+    """Nothing for a photo that has gone: the card then shows its title."""
+    return data_address(catalog.photo(row), THUMBNAIL)

@@ -12,13 +12,18 @@ import jax.numpy as jnp
 import numpy as np
 
 from data_pipeline.precision import Dtype
+from uscm_jax.models.standardising import unit, whitened, whitening
 
 
 class Items(NamedTuple):
     """What a model may know of U products. A new product has all of it."""
 
-    features: Any  # [U, F]
+    features: Any  # [U, F], or photos for a model that reads them
     category: Any  # [U]
+    words: Any = None  # [U, T] of the title; in training only
+
+    def take(self, rows: np.ndarray) -> "Items":
+        return jax.tree.map(lambda column: column.take(rows, axis=0), self)
 
 
 class Sets(NamedTuple):
@@ -43,6 +48,7 @@ class Batch(NamedTuple):
     labels: Any  # [G, n] 1 for real
     questions: Any  # [G, b, S] some members of each outfit
     answers: Any  # [G, b] another member
+    photos: Any = None  # uint8 [U, H, W, 3] of the table, for a model that reads them
 
 
 class OutfitModel(nn.Module):
@@ -50,18 +56,38 @@ class OutfitModel(nn.Module):
 
     dtype: Dtype = "float32"
     temperature: float = 0.2  # turns the policy's cosines into logits
+    whitening: float = 0.0  # 1 would give every axis of the features the same variance
+    input_dropout: float = 0.0
 
-    has_policy = False
+    @property
+    def has_policy(self) -> bool:
+        return False
+
+    @property
+    def prefers_stages(self) -> bool:
+        """Whether ResNet's four stages suit it better than another encoder's features."""
+        return False
+
+    @property
+    def reads_photos(self) -> int:
+        """The size of the photos that it takes in place of features, or 0."""
+        return 0
 
     @nn.nowrap
-    def fit_statistics(self, features: np.ndarray) -> dict[str, np.ndarray]:
-        """The `statistics` collection, from the training items' features [U, F]."""
+    def pretrained(self) -> dict[str, Any]:
+        """Variables to start from, in place of random ones."""
         return {}
 
     @nn.nowrap
+    def fit_statistics(self, items: Items) -> dict[str, np.ndarray]:
+        """The `statistics` collection, from the training items."""
+        return whitening(items.features, self.whitening) if self.whitening else {}
+
+    @nn.nowrap
     def standardise(self, statistics: Any, features: jax.Array) -> jax.Array:
-        """The frozen first stage [U, F] to [U, F'], which training runs once for all steps."""
-        return features.astype(jnp.float32)
+        """The frozen first step, which training runs only once on features [U, F]."""
+        x = features.astype(jnp.float32)
+        return whitened(x, statistics) if self.whitening else unit(x)
 
     def embed(self, items: Items, train: bool) -> Any:
         """Standardised items to a pytree of [U, ...]."""
@@ -81,10 +107,6 @@ class OutfitModel(nn.Module):
     def losses(self, items: Items, batch: Batch, tokens: int) -> dict[str, jax.Array]:
         """Named, weighted terms of the loss. `tokens` bounds a pack's judged sets and questions."""
         raise NotImplementedError
-
-
-def unit(x: jax.Array) -> jax.Array:
-    return x * jax.lax.rsqrt(jnp.square(x).sum(-1, keepdims=True) + 1e-12)
 
 
 def dropout(module: nn.Module, x: jax.Array, rate: float, train: bool) -> jax.Array:

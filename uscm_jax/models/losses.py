@@ -25,3 +25,10 @@ def info_nce(
     """
     logits = intents @ latents.T / temperature
     return contrastive(logits, jnp.arange(len(items)), items[:, None] != items[None]).mean()
+
+
+def triplet(intents: jax.Array, latents: jax.Array, items: jax.Array, margin: float) -> jax.Array:
+    """A set-wise ranking loss on `info_nce`'s inputs: the hinge's mean, plus its hardest case."""
+    cosines, rivals = intents @ latents.T, items[:, None] != items[None]
+    hinges = jax.nn.relu(margin + cosines - jnp.diagonal(cosines)[:, None]) * rivals
+    return hinges.sum() / jnp.maximum(rivals.sum(), 1) + hinges.max(1).mean()

@@ -6,7 +6,6 @@ They give the default USCM its pair-similarity term. Axes: K towers, P width of 
 import flax.linen as nn
 import jax
 import jax.numpy as jnp
-import numpy as np
 
 from data_pipeline.outfits import EMPTY
 from data_pipeline.precision import Dtype, Linear, product
@@ -29,15 +28,6 @@ class Tower(nn.Module):
         return Linear(self.width, self.dtype)(x)
 
 
-def whitening(features: np.ndarray, strength: float) -> dict[str, np.ndarray]:
-    """A centre and a symmetric matrix that raise each axis's variance to 1 - `strength`."""
-    rows = features / np.linalg.norm(features, axis=1, keepdims=True)
-    centre = rows.mean(0, keepdims=True)
-    variance, axes = np.linalg.eigh(np.cov(rows, rowvar=False, bias=True).reshape(centre.size, -1))
-    scale = (variance + 0.01 * variance.mean() + 1e-12) ** (-strength / 2)
-    return {"centre": centre.astype(np.float32), "matrix": np.float32(axes * scale @ axes.T)}
-
-
 def summed(style: jax.Array, sets: jax.Array) -> jax.Array:
     """The sum of style [U, P] over each set [..., S]."""
     return jnp.where(sets[..., None] != EMPTY, style[sets], 0).sum(-2)
@@ -46,7 +36,8 @@ def summed(style: jax.Array, sets: jax.Array) -> jax.Array:
 def pair_similarity(style: jax.Array, sets: jax.Array) -> jax.Array:
     """[..., 2]: the similarities of a set's pairs, as a mean and as a sum for each member."""
     size = jnp.maximum((sets != EMPTY).sum(-1), 1).astype(jnp.float32)
-    per_member = jnp.square(summed(style, sets)).sum(-1) / size - 1  # the vectors are unit length
+    own = jnp.square(style[sets]).sum(-1).sum(-1, where=sets != EMPTY)
+    per_member = (jnp.square(summed(style, sets)).sum(-1) - own) / size
     return jnp.stack([per_member / jnp.maximum(size - 1, 1), per_member / 4], axis=-1)
 
 

@@ -1,18 +1,18 @@
 """The Unified Sequential Composition Model: one encoder, a value head and a policy head."""
 
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import flax.linen as nn
 import jax
 import jax.numpy as jnp
-import numpy as np
 
 from data_pipeline.outfits import EMPTY
 from data_pipeline.precision import Linear
 from uscm_jax.models import style
-from uscm_jax.models.base import Batch, Items, OutfitModel, Reading, Sets, dropout, unit
+from uscm_jax.models.base import Batch, Items, OutfitModel, Reading, Sets, dropout
 from uscm_jax.models.losses import focal, info_nce
 from uscm_jax.models.set_encoder import EncoderSize, SetEncoder
+from uscm_jax.models.standardising import unit
 
 PAIR_SCALE = 20.0  # lets the pair term reach the size of a logit at a normal learning rate
 
@@ -21,10 +21,11 @@ class Embedded(NamedTuple):
     token: jax.Array  # [U, W]
     style: jax.Array | None = None  # [U, K * P] unit length
     popularity: jax.Array | None = None  # [U]
+    policy_token: jax.Array | None = None  # [U, W] where the policy has an encoder of its own
 
 
 class USCM(OutfitModel):
-    """The defaults are the paper's. Fields from `whitening` on are ours, and off by default."""
+    """The defaults are the paper's. Fields from `towers` on are ours, and off by default."""
 
     width: int = 512
     layers: int = 6
@@ -33,17 +34,18 @@ class USCM(OutfitModel):
     dropout: float = 0.3
     latent: int = 128
     value_weight: float = 1.0
-    policy_weight: float = 0.1
+    policy_weight: float = 0.1  # 0 leaves the policy head out
+    separate: bool = False  # the paper's ablation: value and policy share no weights
 
-    whitening: float = 0.0  # 1 would give every axis of the features the same variance
-    input_dropout: float = 0.0
     towers: int = 0  # of style vectors, which add a pair term to the value and steer the policy
     tower_hidden: int = 1024
     tower_width: int = 128
     tower_dropout: float = 0.0
     tower_temperature: float = 0.15
 
-    has_policy = True
+    @property
+    def has_policy(self) -> bool:
+        return self.policy_weight > 0
 
     def setup(self) -> None:
         size = EncoderSize(self.width, self.layers, self.heads, self.feedforward, self.dropout)
@@ -51,6 +53,9 @@ class USCM(OutfitModel):
         self.project = Linear(self.width, self.dtype, use_bias=False)
         self.value_head = Linear(1)
         self.policy_head = Linear(self.latent, use_bias=False)
+        if self.separate:
+            self.policy_encoder = SetEncoder(size, self.dtype)
+            self.policy_project = Linear(self.width, self.dtype, use_bias=False)
         if self.towers:
             shape = self.tower_hidden, self.tower_width, self.input_dropout, self.tower_dropout
             self.style_towers = [style.Tower(*shape, self.dtype) for _ in range(self.towers)]
@@ -58,37 +63,34 @@ class USCM(OutfitModel):
             self.style_to_latent = Linear(self.latent, use_bias=False)
             self.pair_weights = self.param("pair_weights", nn.initializers.constant(0.3), 2)
 
-    @nn.nowrap
-    def fit_statistics(self, features: np.ndarray) -> dict[str, np.ndarray]:
-        return style.whitening(features, self.whitening) if self.whitening else {}
-
-    @nn.nowrap
-    def standardise(self, statistics: Any, features: jax.Array) -> jax.Array:
-        x = unit(features.astype(jnp.float32))
-        if not self.whitening:
-            return x
-        return unit((x - statistics["centre"]) @ statistics["matrix"]) * x.shape[1] ** 0.5
-
     def embed(self, items: Items, train: bool) -> Embedded:
         x = dropout(self, items.features, self.input_dropout, train)
-        token = x if x.shape[1] == self.width else self.project(x)
+        fits = x.shape[1] == self.width
+        embedded = Embedded(x if fits else self.project(x))
+        if self.separate and self.has_policy:
+            embedded = embedded._replace(policy_token=x if fits else self.policy_project(x))
         if not self.towers:
-            return Embedded(token)
+            return embedded
         vectors = [unit(tower(items.features, train)) for tower in self.style_towers]
-        popularity = self.popularity_tower(items.features, train)[:, 0]
-        return Embedded(token, jnp.concatenate(vectors, axis=1) / self.towers**0.5, popularity)
+        return embedded._replace(
+            style=jnp.concatenate(vectors, axis=1) / self.towers**0.5,
+            popularity=self.popularity_tower(items.features, train)[:, 0],
+        )
 
     def __call__(self, embedded: Embedded, sets: Sets, train: bool) -> Reading:
         summary = self.encoder(embedded.token, sets, train)
-        value, intent = self.value_head(summary)[..., 0], self.policy_head(summary)
-        if embedded.style is not None:
-            vectors = jax.lax.stop_gradient(embedded.style)
-            value += style.pair_similarity(vectors, sets.rows) @ self.pair_weights * PAIR_SCALE
-            intent = unit(intent) + self.style_to_latent(unit(style.summed(vectors, sets.rows)))
-        return Reading(value, unit(intent))
+        value = self._value(embedded, summary, sets.rows)
+        if not self.has_policy:
+            return Reading(value)
+        if embedded.policy_token is not None:
+            summary = self.policy_encoder(embedded.policy_token, sets, train)
+        return Reading(value, self._intent(embedded, summary, sets.rows))
 
     def latents(self, embedded: Embedded, train: bool) -> jax.Array:
-        latents = self.policy_head(self.encoder.alone(embedded.token, train))
+        if embedded.policy_token is None:
+            latents = self.policy_head(self.encoder.alone(embedded.token, train))
+        else:
+            latents = self.policy_head(self.policy_encoder.alone(embedded.policy_token, train))
         if embedded.style is not None:
             latents = unit(latents) + self.style_to_latent(jax.lax.stop_gradient(embedded.style))
         return unit(latents)
@@ -97,34 +99,63 @@ class USCM(OutfitModel):
         return embedded.popularity
 
     def losses(self, items: Items, batch: Batch, tokens: int) -> dict[str, jax.Array]:
-        embedded = self.embed(items, train=True)
-        sets = jnp.concatenate([batch.judged, batch.questions], axis=1)
-        value, intent = self(embedded, Sets(sets, tokens), train=True)
-        assert intent is not None
-        judged = batch.judged.shape[1]
-        intents, answers = intent[:, judged:].reshape(-1, self.latent), batch.answers.ravel()
-        losses = {"value": self.value_weight * focal(value[:, :judged], batch.labels)}
-        if embedded.style is None:
-            latents = self.latents(Embedded(embedded.token[answers]), train=True)
-            policy = info_nce(intents, latents, answers, self.temperature)
-            return losses | {"policy": self.policy_weight * policy}
+        embedded, judged = self.embed(items, train=True), batch.judged.shape[1]
+        sets = batch.judged if self.separate else jnp.hstack([batch.judged, batch.questions])
+        summary = self.encoder(embedded.token, Sets(sets, tokens), True)
+        value = self._value(embedded, summary[:, :judged], batch.judged)
+        losses = {"value": self.value_weight * focal(value, batch.labels)}
+        if not self.has_policy:
+            return losses
 
-        outfits = batch.outfits.reshape(len(answers), -1)
+        summary = summary[:, judged:]
+        if embedded.policy_token is not None:
+            # A question is smaller than its outfit, and each negative is of its outfit's size.
+            questions = Sets(batch.questions, tokens * batch.questions.shape[1] // judged)
+            summary = self.policy_encoder(embedded.policy_token, questions, True)
+        intents = self._intent(embedded, summary, batch.questions).reshape(-1, self.latent)
+        if self.towers:
+            return losses | self._style_losses(embedded, intents, items.category, batch)
+        answers = batch.answers.ravel()
+        latents = self.latents(jax.tree.map(lambda x: x[answers], embedded), train=True)
+        return losses | {"policy": self.policy_weight * self.policy_loss(intents, latents, answers)}
+
+    @nn.nowrap
+    def policy_loss(self, intents: jax.Array, latents: jax.Array, items: jax.Array) -> jax.Array:
+        return info_nce(intents, latents, items, self.temperature)
+
+    def _value(self, embedded: Embedded, summary: jax.Array, rows: jax.Array) -> jax.Array:
+        value = self.value_head(summary)[..., 0]
+        if embedded.style is None:
+            return value
+        pairs = style.pair_similarity(jax.lax.stop_gradient(embedded.style), rows)
+        return value + pairs @ self.pair_weights * PAIR_SCALE
+
+    def _intent(self, embedded: Embedded, summary: jax.Array, rows: jax.Array) -> jax.Array:
+        intent = unit(self.policy_head(summary))
+        if embedded.style is None:
+            return intent
+        held = unit(style.summed(jax.lax.stop_gradient(embedded.style), rows))
+        return unit(intent + self.style_to_latent(held))
+
+    def _style_losses(
+        self, embedded: Embedded, intents: jax.Array, category: jax.Array, batch: Batch
+    ) -> dict[str, jax.Array]:
+        """Every member that a question lacks is an answer, against rivals weighted by their use."""
+        assert embedded.style is not None and embedded.popularity is not None
+        outfits = batch.outfits.reshape(len(intents), -1)
         held = style.membership(outfits, len(batch.table))
         wanted = held & ~style.membership(batch.questions.reshape(outfits.shape), len(batch.table))
         uses = held.sum(0, keepdims=True).astype(jnp.float32)
         logits = intents @ self.latents(embedded, train=True).T / self.temperature
         rivals = jax.nn.logsumexp(logits + jnp.log(uses + 1e-9), 1, keepdims=True, where=~held)
-        policy = nn.softplus(rivals - logits).mean(1, where=wanted).mean()
-        towers = jnp.split(embedded.style * self.towers**0.5, self.towers, axis=1)
         picks = [
-            style.leave_one_out_loss(v, outfits, items.category, self.tower_temperature, self.dtype)
-            for v in towers
+            style.leave_one_out_loss(vectors, outfits, category, self.tower_temperature, self.dtype)
+            for vectors in jnp.split(embedded.style * self.towers**0.5, self.towers, axis=1)
         ]
-        assert embedded.popularity is not None
         misjudged = jnp.square(embedded.popularity - jnp.log(jnp.maximum(batch.uses, 1.0)))
-        return losses | {
-            "policy": self.policy_weight * policy,
+        return {
+            "policy": self.policy_weight
+            * nn.softplus(rivals - logits).mean(1, where=wanted).mean(),
             "style": jnp.stack(picks).mean(),
             "popularity": misjudged.mean(where=batch.table != EMPTY),
         }

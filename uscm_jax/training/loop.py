@@ -1,6 +1,5 @@
 """From prepared data to a run, resuming where an earlier call stopped."""
 
-import dataclasses
 import logging
 import math
 from pathlib import Path
@@ -13,15 +12,20 @@ from tqdm import tqdm
 
 from data_pipeline.encoders import Identity
 from data_pipeline.errors import InputError
-from data_pipeline.files import fingerprint
 from data_pipeline.precision import Dtype, fastest_dtype
 from data_pipeline.store import PreparedData
 from uscm_jax import devices, runs
+from uscm_jax.inputs import features_for
+from uscm_jax.models.base import Items
+from uscm_jax.models.words import hashed_words
+from uscm_jax.seen import Seen
+from uscm_jax.stylist import Stylist
+from uscm_jax.training.calibration import calibrated_grammar
 from uscm_jax.training.presets import preset
 from uscm_jax.training.recipe import Recipe
 from uscm_jax.training.step import State
 from uscm_jax.training.trainer import Trainer
-from uscm_jax.training.validation import Validation, used_items
+from uscm_jax.training.validation import Validation, renumbered
 
 log = logging.getLogger(__name__)
 
@@ -40,29 +44,37 @@ def fit(
         data: a prepared folder with training outfits.
         out: a new or empty folder, or a run of the same recipe and data.
         recipe: see `preset`; the default USCM when absent.
-        encoder: which of the data's feature sets to use; the most recently prepared when absent.
+        encoder: which of the data's feature sets to use; the latest that suits when absent.
         dtype: of the matrix products; the faster on this machine when absent.
     """
     out, recipe, prepared = Path(out), recipe or preset(), PreparedData.open(data)
-    features = prepared.features(Identity.of_name(encoder) if encoder else None)
+    features = features_for(recipe.model, prepared, Identity.of_name(encoder) if encoder else None)
     training = prepared.outfit_rows("train")
     if not len(training):
         raise InputError(data, "there are no training outfits", "prepare it again with --outfits")
-    outfits, items = used_items(training, prepared, features)
+    catalogue = Items(features.values, prepared.catalog.categories)
+    items, (outfits,) = renumbered(
+        catalogue._replace(words=hashed_words(prepared.catalog.column("title"))), training
+    )
     fresh = {
         "recipe": recipe.to_json(),
         "encoder": features.encoder._asdict(),
         "feature_width": features.values.shape[1],
-        "data": fingerprint(prepared.manifest["outfits"], features.file, items.category.tolist()),
+        "data": prepared.fingerprint(features),
         "steps": recipe.steps_for(len(outfits)),
         "step": 0,
         "best": None,
+        "grammar": None,
     }
-    recipe = dataclasses.replace(recipe, model=recipe.model.clone(dtype=dtype or fastest_dtype()))
-    with runs.claim(out, fresh) as manifest:
+    recipe = recipe.changed(dtype=dtype or fastest_dtype())
+    with runs.claim(out, fresh, Seen.of(training, prepared.catalog)) as manifest:
         if manifest["step"] < manifest["steps"]:
-            validation = Validation(prepared.outfit_rows("valid"), prepared, features)
+            validation = Validation(prepared, catalogue)
             _train(out, manifest, Trainer(recipe, outfits, items, manifest["steps"]), validation)
+        if recipe.grammar and not manifest["grammar"]:
+            stylist = Stylist(runs.Run.open(out), prepared)
+            grammar = calibrated_grammar(stylist, training, prepared.outfit_rows("valid"))
+            runs.note(out, manifest | {"grammar": [part.tolist() for part in grammar]})
     scores = [
         f"{name} {manifest['best'][name]:.3f}"
         for name in ("auc", "fitb")

@@ -18,6 +18,7 @@ class Recipe:
     steps: int = 50_000  # the fewest; `epochs` may ask for more
     epochs: int = 0
     batch_size: int = 1000  # stylists' outfits; each brings its negatives
+    optimiser: Literal["adamw", "sgd"] = "adamw"  # each with its paper's schedule
     learning_rate: float = 2e-5
     warm_up: float = 0.3  # share of the steps
     weight_decay: float = 0.01
@@ -31,7 +32,9 @@ class Recipe:
     partial_swaps: bool = False  # every second swap replaces only some items
 
     search: mcts.Config = dataclasses.field(default_factory=mcts.Config)  # suits the value's scale
+    grammar: float = 0.0  # the weight of `uscm_jax.grammar` in the search
     rerank: int = 0  # how many of the policy's suggestions the value looks at again
+    pass_mark: float | None = None  # a score that needs no revision; from validation when absent
 
     def __post_init__(self) -> None:
         for name in ("steps", "batch_size", "learning_rate"):
@@ -43,6 +46,13 @@ class Recipe:
             raise InputError(
                 "random_seed", f"{self.random_seed} is out of range", "give 0 to 2^31 - 1"
             )
+
+    def changed(self, **changes: Any) -> "Recipe":
+        """A copy with other values for fields of the recipe or, failing that, of its model."""
+        own = {name: changes.pop(name) for name in list(changes) if name in vars(self)}
+        return dataclasses.replace(
+            self, **own | {"model": own.get("model", self.model).clone(**changes)}
+        )
 
     def steps_for(self, outfits: int) -> int:
         return max(self.steps, math.ceil(self.epochs * outfits / self.batch_size))
@@ -58,7 +68,9 @@ class Recipe:
     @classmethod
     def from_json(cls, stored: dict[str, Any]) -> "Recipe":
         fields = dict(stored)
-        fields["model"] = MODELS[stored["model"]](**fields.pop("settings"))
+        settings = fields.pop("settings").items()
+        hashable: Any = {name: tuple(x) if isinstance(x, list) else x for name, x in settings}
+        fields["model"] = MODELS[stored["model"]](**hashable)
         fields["search"] = mcts.Config(**stored["search"])
         return cls(**fields)
 

@@ -12,7 +12,7 @@ import numpy as np
 import mcts
 from data_pipeline import negatives
 from data_pipeline.outfits import EMPTY, sizes
-from uscm_jax.models.base import Batch
+from uscm_jax.models.base import Batch, Items
 from uscm_jax.training.recipe import Recipe
 
 PACKS = 8  # fixed, so that 1, 2, 4 and 8 devices compute the same step
@@ -23,18 +23,20 @@ AHEAD = 32  # batches drawn while the device works, and so the most that it take
 class Sampler:
     """Draws batches of one shape, whose table and token counts leave little padding."""
 
-    def __init__(
-        self, recipe: Recipe, outfits: np.ndarray, categories: np.ndarray, features: np.ndarray
-    ) -> None:
-        """Takes outfits [O, S] over items with categories [N] and features [N, F], all in use."""
-        self.recipe, self.outfits, self.categories = recipe, outfits, categories
+    def __init__(self, recipe: Recipe, outfits: np.ndarray, items: Items) -> None:
+        """Takes outfits [O, S] over items that are all in use."""
+        self.recipe, self.outfits, self.categories = recipe, outfits, items.category
+        self.photos = items.features if recipe.model.reads_photos else None
+        self.ahead = AHEAD if self.photos is None else 2
         self.places = min(recipe.max_items, outfits.shape[1])
         self.packs = math.lcm(PACKS, jax.device_count())
         self.batch_size = math.ceil(recipe.batch_size / self.packs) * self.packs
         self.uses = np.bincount(outfits[outfits != EMPTY]).astype(np.float32)
-        self.library = negatives.Stock(np.arange(len(categories)), categories)
+        self.library = negatives.Stock(np.arange(len(self.categories)), self.categories)
         if recipe.look_alikes:
-            self.look_alikes = nearest(features, self.places)
+            vectors = np.array(items.features, np.float32)
+            vectors /= np.linalg.norm(vectors, axis=1, keepdims=True)
+            self.look_alikes = mcts.nearest(mcts.Library.build(vectors), vectors, self.places)
         trials = [self._draw(np.random.default_rng(trial)) for trial in range(TRIAL_DRAWS)]
         needs = np.array([_needs(batch) for batch in trials])
         room = np.maximum(needs.mean(0) + 2.5 * needs.std(0), needs.max(0))
@@ -43,7 +45,7 @@ class Sampler:
     def batches(self, steps: range) -> Iterator[Batch]:
         with ThreadPoolExecutor(4) as pool:
             waiting = (pool.submit(self.batch, step) for step in steps)
-            ahead = collections.deque(itertools.islice(waiting, AHEAD))
+            ahead = collections.deque(itertools.islice(waiting, self.ahead))
             while ahead:
                 ahead.extend(itertools.islice(waiting, 1))
                 yield ahead.popleft().result()
@@ -54,7 +56,8 @@ class Sampler:
             pass  # about one draw in a hundred is too large for the fixed shapes
         spare = (0, self.table_size - len(batch.table))
         table = np.pad(batch.table, spare, constant_values=EMPTY)
-        return batch._replace(table=table, uses=np.pad(batch.uses, spare))
+        photos = None if self.photos is None else self.photos[table]
+        return batch._replace(table=table, uses=np.pad(batch.uses, spare), photos=photos)
 
     def _draw(self, rng: np.random.Generator) -> Batch:
         recipe, count = self.recipe, self.batch_size
@@ -99,16 +102,3 @@ def _needs(batch: Batch) -> np.ndarray:
     """The rows of a batch's table, and the tokens of its fullest pack."""
     tokens = sum((sizes(sets) + 1).sum(1) for sets in (batch.judged, batch.questions))
     return np.array([len(batch.table), np.max(tokens)])
-
-
-def nearest(features: np.ndarray, count: int, block: int = 512) -> np.ndarray:
-    """[N, count] each item's nearest by the cosine of features [N, F], itself included."""
-    vectors = features / np.linalg.norm(features, axis=1, keepdims=True)
-    library, nothing = mcts.Library.build(vectors), np.full((block, 1), EMPTY)
-    found = [
-        mcts.top_k(
-            library, np.resize(vectors[at : at + block], (block, vectors.shape[1])), count, nothing
-        )[1]
-        for at in range(0, len(vectors), block)
-    ]
-    return np.concatenate(found)[: len(vectors)]

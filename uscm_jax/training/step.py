@@ -6,6 +6,7 @@ from typing import Any, NamedTuple
 import jax
 import jax.numpy as jnp
 import optax
+from flax.traverse_util import flatten_dict, unflatten_dict
 from jax.sharding import NamedSharding
 
 from data_pipeline.compiling import compiled
@@ -28,25 +29,46 @@ def one_cycle(steps: int, peak: float, warm_up: float) -> optax.Schedule:
     return optax.join_schedules([up, down], [rising])
 
 
+def optimiser_of(recipe: Recipe, steps: int) -> optax.GradientTransformation:
+    if recipe.optimiser == "adamw":
+        schedule = one_cycle(steps, recipe.learning_rate, recipe.warm_up)
+        return optax.adamw(schedule, weight_decay=recipe.weight_decay)
+    # MCN's rate falls to a fifth after every 10 of its 50 epochs.
+    schedule = optax.exponential_decay(recipe.learning_rate, -(-steps // 5), 0.2, staircase=True)
+    return optax.chain(optax.add_decayed_weights(recipe.weight_decay), optax.sgd(schedule, 0.9))
+
+
 class Stepper:
     """A recipe's compiled functions. The state is whole on each device; batches are split."""
 
     def __init__(self, recipe: Recipe, steps: int, tokens: int) -> None:
         self.model: OutfitModel = recipe.model
         self.random_seed, self.tokens = recipe.random_seed, tokens
-        self.schedule = one_cycle(steps, recipe.learning_rate, recipe.warm_up)
-        self.optimiser = optax.adamw(self.schedule, weight_decay=recipe.weight_decay)
+        self.optimiser = optimiser_of(recipe, steps)
         jit = functools.partial(
             compiled, out_shardings=NamedSharding(devices.mesh(), devices.WHOLE)
         )
         self.start = jit(self._start)
         self.advance = jit(self._advance, donate_argnames="state")
 
-    def _start(self, statistics: Any, items: Items, batch: Batch) -> State:
-        key = jax.random.key(self.random_seed)
-        inputs = _rows(items, batch), batch, self.tokens
-        variables = self.model.init({"params": key, "dropout": key}, *inputs, method="losses")
-        variables = {**variables, **({"statistics": statistics} if statistics else {})}
+    def _start(self, statistics: Any, known: Any, items: Items, batch: Batch) -> State:
+        key, given = (
+            jax.random.key(self.random_seed),
+            {"statistics": statistics} if statistics else {},
+        )
+        _, variables = self.model.apply(
+            given,
+            self._rows(statistics, items, batch),
+            batch,
+            self.tokens,
+            method="losses",
+            rngs={"params": key, "dropout": key},
+            mutable=True,
+        )
+        known = flatten_dict(known)
+        variables = unflatten_dict(
+            {at: known.get(at, x) for at, x in flatten_dict(variables).items()}
+        )
         return State(jnp.int32(0), variables, self.optimiser.init(variables["params"]))
 
     def _advance(
@@ -72,7 +94,7 @@ class Stepper:
         def loss(params: Any) -> tuple[Any, Any]:
             terms, moved = self.model.apply(
                 state.variables | {"params": params},
-                _rows(items, batch),
+                self._rows(state.variables.get("statistics"), items, batch),
                 batch,
                 self.tokens,
                 method="losses",
@@ -87,6 +109,8 @@ class Stepper:
         variables = state.variables | moved | {"params": optax.apply_updates(params, updates)}
         return State(state.step + 1, variables, optimiser), {"total": total, **terms}
 
-
-def _rows(items: Items, batch: Batch) -> Items:
-    return jax.tree.map(lambda column: column[batch.table], items)
+    def _rows(self, statistics: Any, items: Items, batch: Batch) -> Items:
+        rows = jax.tree.map(lambda column: column[batch.table], items)
+        if batch.photos is None:
+            return rows
+        return rows._replace(features=self.model.standardise(statistics, batch.photos))

@@ -5,7 +5,7 @@ import itertools
 import math
 import time
 from collections.abc import Iterator
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import jax
 import numpy as np
@@ -14,7 +14,7 @@ from uscm_jax import devices
 from uscm_jax.index import ITEM_BLOCK, in_blocks
 from uscm_jax.models.base import Items
 from uscm_jax.training.recipe import Recipe
-from uscm_jax.training.sampling import AHEAD, Sampler
+from uscm_jax.training.sampling import Sampler
 from uscm_jax.training.step import State, Stepper
 
 
@@ -29,16 +29,18 @@ class Trainer:
 
     def __init__(self, recipe: Recipe, outfits: np.ndarray, items: Items, steps: int) -> None:
         self.recipe, model = recipe, recipe.model
-        features = items.features.astype(np.float32)
-        self.sampler = Sampler(recipe, outfits, items.category, features)
+        self.sampler = Sampler(recipe, outfits, items)
         self.stepper = Stepper(recipe, steps, self.sampler.tokens)
-        self.statistics = model.fit_statistics(features)
-        standardise = functools.partial(jax.jit(model.standardise), self.statistics)
-        items = items._replace(features=in_blocks(standardise, features, ITEM_BLOCK))
-        self.items = devices.place(items, devices.WHOLE)
+        self.statistics, features = model.fit_statistics(items), None  # photos come with each batch
+        if not model.reads_photos:
+            standardise = functools.partial(jax.jit(model.standardise), self.statistics)
+            features = in_blocks(standardise, items.features, ITEM_BLOCK)
+        self.items = devices.place(items._replace(features=features), devices.WHOLE)
 
-    def start(self) -> State:
-        return self.stepper.start(self.statistics, self.items, self.sampler.batch(0))
+    def start(self, known: dict[str, Any] | None = None) -> State:
+        """Random variables, but for those that are `known` or that the model has pretrained."""
+        known = known or self.recipe.model.pretrained()
+        return self.stepper.start(self.statistics, known, self.items, self.sampler.batch(0))
 
     def steps(self, state: State, steps: range, stop_every: int) -> Iterator[Progress]:
         """Takes `steps`, pausing about once a second and at each multiple of `stop_every`.
@@ -46,10 +48,11 @@ class Trainer:
         A yielded state is donated to the next steps. Where the pauses fall changes no result.
         """
         batches, done, count = self.sampler.batches(steps), steps.start, 1
+        ahead = self.sampler.ahead
         while done < steps.stop:
             count = min(count, steps.stop - done, stop_every - done % stop_every)
             taken = list(itertools.islice(batches, count))
-            taken += taken[-1:] * (AHEAD - count)
+            taken += taken[-1:] * (ahead - count)
             stacked = jax.tree.map(lambda *parts: np.stack(parts, axis=1), *taken)
             started = time.perf_counter()
             state, losses = self.stepper.advance(
@@ -58,5 +61,5 @@ class Trainer:
             losses, done = jax.device_get(losses), done + count
             pace = count / (time.perf_counter() - started)
             # Hosts must agree on the count, and their clocks would not.
-            count = min(math.ceil(pace), AHEAD) if jax.process_count() == 1 else AHEAD
+            count = min(math.ceil(pace), ahead) if jax.process_count() == 1 else ahead
             yield Progress(done, state, {name: float(loss) for name, loss in losses.items()})

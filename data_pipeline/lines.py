@@ -3,14 +3,13 @@
 import contextlib
 import io
 import json
-import sys
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
 from data_pipeline.errors import InputError
-from data_pipeline.files import read_text, replacing
+from data_pipeline.files import read_text, writing_to
 
 
 @dataclass(frozen=True)
@@ -54,6 +53,5 @@ class Lines:
 @contextlib.contextmanager
 def writing(out: Path | None) -> Iterator[Callable[[dict[str, Any]], object]]:
     """Yields a function that writes a result: to standard output, or to `out` once all is well."""
-    with replacing(out) if out else contextlib.nullcontext(sys.stdout) as file:
+    with writing_to(out) as file:
         yield lambda result: file.write(json.dumps(result) + "\n")
-        file.flush()

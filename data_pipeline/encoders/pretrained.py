@@ -1,0 +1,82 @@
+"""Checkpoints as encoders: each kind of model supplies Flax modules and their variables."""
+
+import functools
+from collections.abc import Callable, Sequence
+from typing import Any
+
+import jax
+import jax.numpy as jnp
+import numpy as np
+
+from data_pipeline.compiling import compiled
+from data_pipeline.encoders import clip, resnet, siglip
+from data_pipeline.encoders.base import Encoder, Identity
+from data_pipeline.encoders.checkpoint import REMEDY, Checkpoint
+from data_pipeline.errors import InputError
+from data_pipeline.precision import Dtype, fastest_dtype, narrow_kernels
+
+PHOTO_TOWERS: dict[str, Any] = {
+    "siglip": siglip.photo_tower,
+    "clip": clip.photo_tower,
+    "resnet": resnet.photo_tower,
+}
+TEXT_TOWERS: dict[str, Any] = {"siglip": siglip.text_tower, "clip": clip.text_tower}
+TEXT_BATCH = 16
+
+
+def photo_tower(name: str, dtype: Dtype | None = None) -> Encoder:
+    checkpoint, dtype = Checkpoint.find(name), dtype or fastest_dtype()
+    with checkpoint.reading():
+        kind = checkpoint.settings("config.json")["model_type"]
+        if kind not in PHOTO_TOWERS:
+            raise InputError(name, f"this is a {kind} model", REMEDY)
+        tower, variables, size = PHOTO_TOWERS[kind](checkpoint, dtype)
+        settings = checkpoint.settings("preprocessor_config.json")
+        mean, deviation = (
+            np.reshape(settings[key], (1, 1, 1, 3)) for key in ("image_mean", "image_std")
+        )
+
+    @compiled
+    def encode(variables: Any, photos: jax.Array) -> Any:
+        return tower.apply(variables, (photos.astype(jnp.float32) / 255 - mean) / deviation)
+
+    variables = jax.device_put(narrow_kernels(variables, dtype))
+    return Encoder(
+        checkpoint.identity(),
+        size,
+        settings["resample"],
+        functools.partial(encode, variables),
+        crop=settings.get("do_center_crop", False),
+    )
+
+
+@functools.lru_cache(1)
+def text_tower(name: str, identity: Identity) -> Callable[[Sequence[str]], np.ndarray]:
+    from tokenizers import Tokenizer
+
+    lacking = InputError(identity, "this encoder has no text tower", "prepare with SigLIP or CLIP")
+    if not name or name == "pixels":
+        raise lacking
+    checkpoint = Checkpoint.find(name)
+    with checkpoint.reading():
+        kind = checkpoint.settings("config.json")["model_type"]
+        if kind not in TEXT_TOWERS:
+            raise lacking
+        if not checkpoint.identity().matches(identity):
+            raise InputError(name, "these weights did not make the features", "prepare again")
+        tokenizer = Tokenizer.from_str((checkpoint.folder / "tokenizer.json").read_text("utf-8"))
+        end = tokenizer.encode("").ids[-1]  # some configs name another token
+        tower, variables = TEXT_TOWERS[kind](checkpoint)
+    length = len(variables["params"]["positions"])
+    tokenizer.enable_truncation(length)
+    tokenizer.enable_padding(pad_id=end, length=length)
+    encode = functools.partial(compiled(tower.apply), jax.device_put(variables))
+
+    def embed(texts: Sequence[str]) -> np.ndarray:
+        ids = np.array([text.ids for text in tokenizer.encode_batch(list(texts))])
+        starts = range(0, len(ids), TEXT_BATCH)
+        batches = (np.resize(ids[at : at + TEXT_BATCH], (TEXT_BATCH, length)) for at in starts)
+        vectors = np.concatenate(list(map(encode, batches)))[: len(ids)]
+        return vectors / np.linalg.norm(vectors, axis=1, keepdims=True)
+
+    return embed

@@ -1,0 +1,125 @@
+"""Compatibility and fill-in-the-blank questions, and seeds to grow, over catalogue rows."""
+
+from pathlib import Path
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from data_pipeline import negatives
+from data_pipeline.catalog import Catalog
+from data_pipeline.categories import CODE
+from data_pipeline.errors import InputError
+from data_pipeline.lines import Lines
+from data_pipeline.outfits import EMPTY, MAX_ITEMS, padded, sizes
+
+CHOICES = 4
+TASKS = ("compatibility", "fitb")
+SEED_CATEGORIES = ("tops", "bottoms", "shoes", "all-body", "outerwear")
+
+Records = dict[str, list[dict[str, Any]]]  # the lines of each file, by its name
+
+
+class Questions(NamedTuple):
+    outfits: np.ndarray  # [C, S]
+    labels: np.ndarray  # [C] 1 for a stylist's outfit, 0 for a spoiled one
+    blanks: np.ndarray  # [Q, S] outfits that lack an item
+    choices: np.ndarray  # [Q, K]
+    answers: np.ndarray  # [Q] places in `choices`
+
+    def choice(self, after: int = 0) -> np.ndarray:
+        """[Q] the right item, or the choice that stands `after` it, cyclically."""
+        places = (self.answers + after) % self.choices.shape[1]
+        return self.choices[np.arange(len(places)), places]
+
+    def filled(self, after: int = 0) -> np.ndarray:
+        """[Q, S + 1] each blank with its `choice` in front."""
+        return np.column_stack([self.choice(after), self.blanks])
+
+    def sources(self) -> np.ndarray:
+        """[Q] equal for blanks that were cut from the same outfit."""
+        return np.unique(np.sort(self.filled()), axis=0, return_inverse=True)[1]
+
+    def only(self, outfits: np.ndarray, blanks: np.ndarray) -> "Questions":
+        """Those that the masks or indices [C] and [Q] pick."""
+        return Questions(*(x[outfits] for x in self[:2]), *(x[blanks] for x in self[2:]))
+
+
+def file_name(split: str, task: str) -> str:
+    return f"{split}.{task}.jsonl"
+
+
+def read_questions(folder: Path, split: str, catalog: Catalog) -> Questions:
+    """Reads SPLIT.compatibility.jsonl and SPLIT.fitb.jsonl."""
+    judged, asked = (Lines.read(folder / file_name(split, task)) for task in TASKS)
+
+    def rows(lines: Lines, field: str, most: int) -> list[list[int]]:
+        found = [catalog.rows_of(ids, lines.where(at)) for at, ids in enumerate(lines.field(field))]
+        for at, items in enumerate(found):
+            if not 0 < len(items) <= most:
+                raise InputError(lines.where(at), f"{len(items)} {field}", f"give 1 to {most}")
+        return found
+
+    def sets(lines: Lines, most: int) -> np.ndarray:
+        return padded([list(dict.fromkeys(items)) for items in rows(lines, "items", most)])
+
+    def numbers(lines: Lines, field: str, below: int) -> np.ndarray:
+        for at, number in enumerate(lines.field(field)):
+            if number not in range(below):
+                problem = f"the {field} is {number!r}"
+                raise InputError(lines.where(at), problem, f"give a number from 0 to {below - 1}")
+        return np.array(lines.field(field), int)
+
+    choices = padded(rows(asked, "choices", 1000))
+    if (short := sizes(choices) < choices.shape[1]).any():
+        remedy = f"give every question {choices.shape[1]}"
+        raise InputError(asked.where(short.argmax()), "there are too few choices", remedy)
+    return Questions(
+        outfits=sets(judged, MAX_ITEMS),
+        labels=numbers(judged, "label", 2),
+        blanks=sets(asked, MAX_ITEMS - 1),
+        choices=choices,
+        answers=numbers(asked, "answer", choices.shape[1]),
+    )
+
+
+def draw_questions(outfits: np.ndarray, groups: np.ndarray, random_seed: int = 0) -> Questions:
+    """One spoiled outfit for each outfit [O, S], and one blank for each of its members.
+
+    Wrong items share the right one's group [N] and are drawn as often as these outfits use
+    them, so that popularity gives nothing away. A blank without enough rivals is left out.
+    """
+    rng = np.random.default_rng(random_seed)
+    stock = negatives.Stock(outfits[outfits != EMPTY], groups)
+    spoiled = negatives.swapped(outfits, sizes(outfits), stock, rng)
+
+    outfit, place = np.nonzero(outfits != EMPTY)
+    whole, right = outfits[outfit], outfits[outfit, place][:, None]
+    wrong = stock.stand_ins(np.repeat(right, CHOICES - 1, axis=1), whole, rng)
+    choices = np.concatenate([right, wrong], axis=1)
+    fair = np.diff(np.sort(choices)).all(1) & (wrong[:, :, None] != whole[:, None]).all((1, 2))
+    return Questions(
+        outfits=np.concatenate([outfits, spoiled]),
+        labels=np.repeat([1, 0], len(outfits)),
+        blanks=without(whole, right)[fair, :-1],
+        choices=choices[fair],
+        answers=np.zeros(fair.sum(), int),
+    )
+
+
+def draw_seeds(outfits: np.ndarray, categories: np.ndarray, random_seed: int = 0) -> np.ndarray:
+    """[O, 2] one or two core items of each outfit [O, S], never all of it; EMPTY if it has none."""
+    rng = np.random.default_rng(random_seed)
+    is_core = np.isin(categories[outfits], [CODE[name] for name in SEED_CATEGORIES])
+    core = negatives.shuffled(np.where(is_core, outfits, EMPTY), rng)[:, :2]
+    return negatives.first(core, np.minimum(rng.integers(1, 3, len(core)), sizes(outfits) - 1))
+
+
+def without(sets: np.ndarray, items: np.ndarray) -> np.ndarray:
+    """The sets [..., S] less their items [..., K]."""
+    gone = (sets[..., None] == items[..., None, :]).any(-1)
+    return -np.sort(-np.where(gone, EMPTY, sets))
+
+
+def with_each(sets: np.ndarray, items: np.ndarray) -> np.ndarray:
+    """[Q * K, S + 1]: each of the sets [Q, S] with each of its items [Q, K] in turn."""
+    return np.concatenate([items.reshape(-1, 1), np.repeat(sets, items.shape[1], axis=0)], axis=1)

@@ -1,0 +1,120 @@
+"""Which items and pairs hold an outfit's score down, in arrays. Higher blame is worse.
+
+Axes: R sets, S places in a set, K layers of comparison.
+"""
+
+import functools
+from dataclasses import dataclass
+from typing import Any, Literal, NamedTuple, get_args
+
+import jax
+import jax.numpy as jnp
+import numpy as np
+
+from data_pipeline.categories import CATEGORIES
+from data_pipeline.compiling import compiled
+from data_pipeline.outfits import EMPTY
+from uscm_jax.index import Index, by_size
+from uscm_jax.models.mcn import MCN
+
+Method = Literal["shortfall", "gradient", "replacement", "removal"]
+FEWEST_ITEMS = 3  # of two, each is as much to blame as the other
+
+
+class Blame(NamedTuple):
+    score: np.ndarray  # [R]
+    items: np.ndarray  # [R, S] -inf in empty places
+    pairs: Any  # [R, S, S, K] symmetric
+
+
+@dataclass(frozen=True)
+class Critic:
+    """Blames by one of four methods.
+
+    `gradient` is MCN's: minus the score's derivative by each similarity. That says what the score
+    leans on, and not what is wrong, so `shortfall` multiplies the derivative by how far the
+    similarity lies below the usual. Any model can say what it gains by an item's `removal`, or by
+    its `replacement` with the average of its category; a pair's blame is then the gain that the
+    two items' own gains count twice.
+    """
+
+    index: Index
+    categories: np.ndarray  # [N]
+
+    @property
+    def methods(self) -> tuple[Method, ...]:
+        """Those that the model allows, the default first."""
+        return get_args(Method)[0 if isinstance(self.index.model, MCN) else 2 :]
+
+    @functools.cached_property
+    def with_averages(self) -> Index:
+        """The index, followed by an average item of each category."""
+        members = self.categories == np.arange(len(CATEGORIES))[:, None]
+        shares = np.float32(members / np.maximum(members.sum(1, keepdims=True), 1))
+
+        def average(column: np.ndarray) -> np.ndarray:
+            return shares @ column if column.dtype.kind == "f" else column[members.argmax(1)]
+
+        return self.index.extended(jax.tree.map(average, self.index.embedding))
+
+    def blame(self, sets: np.ndarray, method: Method | None = None, pairs: bool = True) -> Blame:
+        """Of sets [R, S]. Without `pairs`, a method may save work and leave them out."""
+        method = method or self.methods[0]
+        if method in ("shortfall", "gradient"):
+            found = self._by_gradient(sets, method == "shortfall")
+        else:
+            found = self._by_change(sets, method == "replacement", pairs)
+        return found._replace(items=np.where(sets != EMPTY, found.items, -np.inf))
+
+    def _by_gradient(self, sets: np.ndarray, shortfall: bool) -> Blame:
+        count, places = sets.shape
+        program = functools.partial(_gradients, self.index.model, shortfall, self.index.weights)
+        score, items = np.zeros(count, np.float32), np.zeros((count, places), np.float32)
+        pairs = None
+        for chosen, part in by_size(program, sets):
+            if pairs is None:
+                pairs = np.zeros((count, places, places, part.pairs.shape[-1]), np.float32)
+            held = slice(min(places, part.items.shape[1]))
+            score[chosen], items[chosen, held] = part.score, part.items[:, held]
+            pairs[chosen, held, held] = part.pairs[:, held, held]
+        return Blame(score, items, pairs)
+
+    def _by_change(self, sets: np.ndarray, replace: bool, with_pairs: bool) -> Blame:
+        index, present = self.with_averages if replace else self.index, sets != EMPTY
+        stand_ins = (
+            self.index.size + self.categories[sets] if replace else np.full_like(sets, EMPTY)
+        )
+        kinds = (
+            np.tri(sets.shape[1], dtype=bool) if with_pairs else np.eye(sets.shape[1], dtype=bool)
+        )
+        row, one, other = np.nonzero(present[:, :, None] & present[:, None] & kinds)
+        changed = sets[row]
+        for place in one, other:
+            changed[np.arange(len(row)), place] = stand_ins[row, place]
+        score, values = np.split(index.read(np.concatenate([sets, changed])).value, [len(sets)])
+
+        gains = np.zeros((len(sets), *kinds.shape), np.float32)
+        gains[row, one, other] = gains[row, other, one] = values - score[row]
+        items = np.diagonal(gains, axis1=1, axis2=2)
+        pairs = (items[:, :, None] + items[:, None] - gains) * ~np.eye(len(kinds), dtype=bool)
+        return Blame(score, items, pairs[..., None] if with_pairs else None)
+
+
+@functools.partial(compiled, static_argnums=(0, 1))
+def _gradients(model: MCN, shortfall: bool, weights: Any, sets: jax.Array) -> Blame:
+    variables, embedded = weights
+    comparisons: Any = model.apply(variables, embedded, sets, method="compare")
+
+    def predict(similarity: jax.Array) -> Any:
+        changed = comparisons._replace(similarity=similarity)
+        return model.apply(variables, changed, False, method="predict")
+
+    score, pull_back = jax.vjp(predict, comparisons.similarity)
+    (slope,) = pull_back(jnp.ones_like(score))
+    blame = slope * model.apply(variables, comparisons, method="shortfall") if shortfall else -slope
+    real = sets.shape[1]
+    places = real + 5 * model.five_types
+    matrix = jnp.zeros((len(sets), places, places, blame.shape[-1]))
+    matrix = matrix.at[:, *np.triu_indices(places, 1)].set(blame)
+    matrix += matrix.swapaxes(1, 2)
+    return Blame(score, matrix.sum((2, 3))[:, :real], matrix[:, :real, :real])  # type: ignore[arg-type]

@@ -1,0 +1,96 @@
+"""The commands that measure: evaluate and report."""
+
+import json
+import logging
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Literal
+
+from uscm_jax.cli.machine import Hosts
+from uscm_jax.cli.styling import WithStylist
+
+Split = Literal["train", "valid", "test"]
+
+log = logging.getLogger(__name__)
+
+
+@dataclass(frozen=True)
+class Evaluate(WithStylist):
+    """Measure a run on held-out outfits: its judgement, its looks and its repairs."""
+
+    questions: Path | None = None
+    """A folder of questions, in place of the data set's own or drawn ones."""
+    split: Split = "test"
+    """Whose outfits and questions to use."""
+    within: str | None = None
+    """Draw questions whose wrong items share this column with the right one."""
+    judge: Path | None = None
+    """A run that scores the looks. When absent, one is trained once and cached."""
+    json: bool = False
+    """Write JSON in place of tables."""
+
+    def execute(self) -> None:
+        stylist = self.stylist()
+        from data_pipeline.files import writing_to
+        from uscm_jax.evaluation.summary import as_text, evaluate
+
+        summary = evaluate(
+            stylist,
+            split=self.split,
+            questions=self.questions,
+            within=self.within,
+            judge=self.judge,
+        )
+        with writing_to(self.out) as file:
+            print(json.dumps(summary) if self.json else as_text(summary), file=file)
+
+
+@dataclass(frozen=True)
+class Report:
+    """Rebuild both papers' experiments. The same command resumes, and trains what is missing."""
+
+    data: Path
+    """A prepared folder with train, valid and test outfits."""
+    out: Path
+    """The folder for report.md, its figures and its runs."""
+    sections: tuple[str, ...] = ()
+    """Some of tasks, looks, steps, budget, zero-shot, mcn, ablations and repair. Else all."""
+    size: Literal["paper-small", "paper"] = "paper-small"
+    """The preset of the USCM paper's models. paper needs a GPU."""
+    steps: int | None = None
+    """Train every model for this many steps, for a trial."""
+    split: Split = "test"
+    """Whose outfits and questions to use."""
+    other: Path | None = None
+    """Another prepared catalogue, for zero-shot generation."""
+    across: str | None = None
+    """Or a column: train where it has its commonest value, and generate where it has the next."""
+    vllm_url: str | None = None
+    """An OpenAI-compatible endpoint, up to /v1, that is sent the seeds' photos and titles.
+    Its key is read from USCM_VLLM_KEY."""
+    vllm_model: str = ""
+    """The vision-language model to ask there."""
+    vllm_answers: Path | None = None
+    """Its saved answers; kept in --out when absent."""
+
+    def execute(self) -> None:
+        Hosts().start_jax()
+        from data_pipeline.files import fingerprint
+        from data_pipeline.store import PreparedData
+        from uscm_jax.evaluation.vllm import Adviser
+        from uscm_jax.report import write_report
+        from uscm_jax.report.workshop import Workshop
+
+        answers = self.vllm_answers or self.out / f"vllm-{fingerprint(self.vllm_model)}.jsonl"
+        adviser = Adviser(answers, self.vllm_url, self.vllm_model)
+        shop = Workshop(
+            PreparedData.open(self.data),
+            self.out,
+            size=self.size,
+            steps=self.steps,
+            split=self.split,
+            other=PreparedData.open(self.other) if self.other else None,
+            across=self.across,
+            adviser=adviser if self.vllm_url or self.vllm_answers else None,
+        )
+        log.info("Wrote %s", write_report(shop, self.sections))

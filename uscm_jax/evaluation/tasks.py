@@ -1,0 +1,116 @@
+"""Compatibility, fill-in-the-blank and retrieval, for a model and for two shortcuts."""
+
+from collections.abc import Sequence
+from typing import NamedTuple
+
+import jax
+import numpy as np
+from jax.tree_util import Partial
+
+from data_pipeline.outfits import EMPTY, sizes
+from data_pipeline.questions import with_each
+from uscm_jax.evaluation.exam import Exam
+from uscm_jax.evaluation.metrics import Row, auc, estimate, hits, mean
+from uscm_jax.stylist import Stylist
+from uscm_jax.suggestion import Openings, Ranking
+
+TOPS = (10, 30, 50)
+QUERIES_AT_ONCE = 512
+
+
+class Marks(NamedTuple):
+    scores: np.ndarray  # [C] for the compatibility questions
+    hits: dict[str, np.ndarray]  # [Q] for each measure of the blanks; NaN where one is not asked
+
+    def row(self, exam: Exam, unseen_only: bool = False) -> Row:
+        """`unseen_only` keeps the outfits with an item, and the answers, that training lacked."""
+        asked = exam.questions
+        has_unseen = exam.unseen[asked.outfits].any(1, where=asked.outfits != EMPTY)
+        judged, blanks = (
+            has_unseen | (not unseen_only),
+            exam.unseen[asked.choice()] | (not unseen_only),
+        )
+        scores, labels = self.scores[judged], asked.labels[judged]
+        row: Row = {"auc": None}
+        if len(np.unique(labels)) == 2:
+            row["auc"] = estimate(lambda drawn: auc(scores[drawn], labels[drawn]), len(labels))
+        outfit = asked.sources()
+        for name, found in self.hits.items():
+            counted = blanks & ~np.isnan(found)
+            row[name] = mean(found[counted], outfit[counted])
+        return row
+
+
+def model_marks(stylist: Stylist, exam: Exam) -> Marks:
+    index, asked = stylist.index, exam.questions
+    scores = index.read(asked.outfits).value
+    if not len(asked.blanks):
+        return Marks(scores, {})
+    values = index.read(with_each(asked.blanks, asked.choices)).value
+    found = {"fitb_value": hits(values.reshape(asked.choices.shape), asked.answers)}
+    if index.model.has_policy:
+        intent, latents = index.read(asked.blanks).intent, index.embedding.latents[asked.choices]
+        found["fitb_policy"] = hits(np.einsum("qd,qkd->qk", intent, latents), asked.answers)
+        right, suggester = asked.choice(), stylist.suggester
+        found["fitb_suggest"] = _hits(suggester.among(asked.blanks, list(asked.choices)), right, 1)
+        in_pool = Openings(Partial(_in_pool, jax.device_put(exam.pools)), exam.pools[right])
+        rankings = suggester.best(asked.blanks, in_pool, 2 * max(TOPS))  # spare places show ties
+        for top in TOPS:
+            found[f"recall_{top}"] = _pooled(_hits(rankings, right, top), exam)
+    return Marks(scores, found)
+
+
+def popularity_marks(exam: Exam) -> Marks:
+    """Items count by their use in training, whatever they are worn with."""
+    fame, outfits = np.log1p(exam.uses), exam.questions.outfits
+    scores = fame[outfits].mean(1, where=outfits != EMPTY)
+    return _by_product(scores, np.ones((len(exam.questions.blanks), 1)), fame[:, None], exam)
+
+
+def cosine_marks(features: np.ndarray, exam: Exam) -> Marks:
+    """Items go together as much as their raw features [N, F] are alike."""
+    vectors = np.array(features, np.float32)
+    vectors /= np.linalg.norm(vectors, axis=1, keepdims=True)
+
+    def summed(sets: np.ndarray) -> np.ndarray:
+        return np.sum([vectors[items] * (items != EMPTY)[:, None] for items in sets.T], axis=0)
+
+    asked = exam.questions
+    size = sizes(asked.outfits)
+    scores = (np.square(summed(asked.outfits)).sum(1) - size) / np.maximum(size * (size - 1), 1)
+    return _by_product(scores, summed(asked.blanks), vectors, exam)
+
+
+def _by_product(scores: np.ndarray, queries: np.ndarray, keys: np.ndarray, exam: Exam) -> Marks:
+    """The marks of ranking items' keys [N, D] by their product with each blank's query [Q, D]."""
+    asked, right = exam.questions, exam.questions.choice()
+    choices = np.einsum("qd,qkd->qk", queries, keys[asked.choices])
+    recall = np.zeros((len(TOPS), len(right)))
+    for pool in set(exam.pools[right]) - {EMPTY}:
+        items, mine = np.flatnonzero(exam.pools == pool), np.flatnonzero(exam.pools[right] == pool)
+        for some in np.split(mine, range(QUERIES_AT_ONCE, len(mine), QUERIES_AT_ONCE)):
+            held = (asked.blanks[some, :, None] == items).any(1) & (right[some, None] != items)
+            products = np.where(held, -np.inf, queries[some] @ keys[items].T)
+            places = np.searchsorted(items, right[some])
+            recall[:, some] = [hits(products, places, top) for top in TOPS]
+    found = {f"recall_{top}": _pooled(row, exam) for top, row in zip(TOPS, recall, strict=True)}
+    return Marks(scores, {"fitb_value": hits(choices, asked.answers)} | found)
+
+
+def _hits(rankings: Sequence[Ranking], right: np.ndarray, top: int) -> np.ndarray:
+    pairs = zip(rankings, right, strict=True)
+    return np.array(
+        [
+            hits(s[None], np.flatnonzero(i == item)[:1], top)[0] if item in i else 0
+            for (i, s), item in pairs
+        ],
+        float,
+    )
+
+
+def _pooled(found: np.ndarray, exam: Exam) -> np.ndarray:
+    return np.where(exam.pools[exam.questions.choice()] == EMPTY, np.nan, found)
+
+
+def _in_pool(pools: jax.Array, pool: jax.Array, ids: jax.Array) -> jax.Array:
+    return pools[ids] == pool

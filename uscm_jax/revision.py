@@ -1,0 +1,125 @@
+"""Mending outfits by same-category swaps, worst item first."""
+
+import functools
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import Any
+
+import jax
+import jax.numpy as jnp
+import numpy as np
+
+import mcts
+from data_pipeline.compiling import compiled
+from data_pipeline.outfits import EMPTY
+from data_pipeline.questions import with_each, without
+from uscm_jax.blame import Critic
+from uscm_jax.index import by_size, read_sets
+from uscm_jax.models.base import OutfitModel
+from uscm_jax.suggestion import Openings
+
+SHORTLIST = 32
+LEAST_GAIN = 1e-3  # above rounding, so that a score never falls
+
+
+@dataclass(frozen=True)
+class Revision:
+    items: list[str]  # each newcomer stands where the item that it replaces stood
+    before: list[str]
+    score: float
+    score_before: float
+    passes: bool
+    swaps: list[tuple[str, str]]  # what went out and what came in, in order
+
+    def to_json(self) -> dict[str, Any]:
+        return {
+            "items": self.items,
+            "score": round(self.score, 4),
+            "score_before": round(self.score_before, 4),
+            "passes": self.passes,
+            "swaps": [{"out": out, "in": new} for out, new in self.swaps],
+        }
+
+
+@dataclass(frozen=True)
+class Reviser:
+    critic: Critic
+
+    def revise(
+        self,
+        sets: np.ndarray,
+        locked: np.ndarray,
+        openings: Callable[[np.ndarray, np.ndarray], Openings],
+        threshold: float,
+        max_swaps: int,
+    ) -> tuple[np.ndarray, np.ndarray]:
+        """The revised sets [R, S], and for each place the number of its swap, or 0.
+
+        Args:
+            sets: [R, S].
+            locked: [R, S] places that must stay.
+            openings: what may join some sets [R', S] in place of the items [R'] taken from them.
+            threshold: a set with this score is left alone.
+            max_swaps: for each set. A newcomer stays.
+        """
+        sets, swap = sets.copy(), np.zeros(sets.shape, int)
+        score, suspicion, _ = self.critic.blame(sets, pairs=False)
+        movable = (sets != EMPTY) & ~locked
+        untried = movable.copy()
+        while len(
+            due := np.flatnonzero((score < threshold) & (swap.max(1) < max_swaps) & untried.any(1))
+        ):
+            place = np.where(untried[due], suspicion[due], -np.inf).argmax(1)
+            untried[due, place] = False
+            newcomer, value = self._best_swap(sets[due], sets[due, place], openings)
+            gains = value > score[due] + LEAST_GAIN
+            if gains.any():
+                due, place = due[gains], place[gains]
+                sets[due, place], swap[due, place] = newcomer[gains], swap[due].max(1) + 1
+                untried[due] = movable[due] & (swap[due] == 0)
+                score[due], suspicion[due], _ = self.critic.blame(sets[due], pairs=False)
+        return sets, swap
+
+    def _best_swap(
+        self, sets: np.ndarray, leaving: np.ndarray, openings: Callable[..., Openings]
+    ) -> tuple[np.ndarray, np.ndarray]:
+        """The best stand-in [R] for each item `leaving` [R], and the score with it."""
+        rest = without(sets, leaving[:, None])[:, :-1]
+        queries = self._queries(rest, leaving)
+        found = openings(rest, leaving).retrieve(self._library, queries, sets, SHORTLIST)
+        values = self.critic.index.read(with_each(rest, found)).value.reshape(found.shape)
+        values = np.where(found != EMPTY, values, -np.inf)
+        return found[np.arange(len(found)), values.argmax(1)], values.max(1)
+
+    def _queries(self, rest: np.ndarray, leaving: np.ndarray) -> np.ndarray:
+        """The policy's intent; without one, the score's gradient at an average stand-in."""
+        index = self.critic.index
+        if index.model.has_policy:
+            return index.read(rest).intent
+        filled = np.column_stack([index.size + self.critic.categories[leaving], rest])
+        program = functools.partial(_slopes, index.model, self.critic.with_averages.weights)
+        places, slopes = zip(*by_size(program, filled), strict=True)
+        return np.concatenate(slopes)[np.argsort(np.concatenate(places))]
+
+    @functools.cached_property
+    def _library(self) -> mcts.Library:
+        embedded, latents, _ = self.critic.index.embedding
+        return mcts.Library.build(_vectors(embedded) if latents is None else latents)
+
+
+def _vectors(embedded: Any) -> jax.Array:
+    leaves = [leaf for leaf in jax.tree.leaves(embedded) if leaf.ndim == 2]
+    return jnp.concatenate(leaves, axis=1)
+
+
+@functools.partial(compiled, static_argnums=0)
+def _slopes(model: OutfitModel, weights: Any, sets: jax.Array) -> jax.Array:
+    """[R, W] the derivative of each set's score by its first member's vector."""
+    variables, embedded = weights
+    own_rows = jnp.where(sets != EMPTY, jnp.arange(sets.size).reshape(sets.shape), EMPTY)
+
+    def total(members: Any) -> jax.Array:
+        return read_sets(model, sets.size + len(sets), (variables, members), own_rows).value.sum()
+
+    members = jax.tree.map(lambda column: column[sets.ravel()], embedded)
+    return _vectors(jax.grad(total, allow_int=True)(members))[:: sets.shape[1]]

@@ -8,11 +8,13 @@ from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 
+import pyarrow as pa
 from harness import side_by_side
 
 from data_pipeline.catalog import Catalog
 from data_pipeline.encoders.base import SIGLIP
-from data_pipeline.sources.table import read_catalog
+from data_pipeline.errors import BadRows
+from data_pipeline.sources import read_source
 
 BATCH = 16
 
@@ -22,7 +24,7 @@ def jax_encoder(dtype: Any) -> Callable[[Catalog], object]:
     from data_pipeline.features import encoded
 
     encoder = pretrained.photo_tower("siglip", dtype)
-    return lambda catalog: list(encoded(catalog, encoder))
+    return lambda catalog: encoded(catalog, encoder)
 
 
 def torch_encoder(dtype: Any) -> Callable[[Catalog], object]:
@@ -63,7 +65,8 @@ def main() -> None:
         return
 
     encode = (jax_encoder if args.framework == "jax" else torch_encoder)(args.dtype)
-    whole = read_catalog(args.catalog, {})
+    source = read_source(args.catalog, None, {}, None, BadRows())
+    whole = Catalog(pa.table(source.items.columns), source.photo_root, source.photo_root)
     warm_up, timed = (
         dataclasses.replace(whole, table=whole.table[:n]) for n in (BATCH, args.photos)
     )

@@ -1,4 +1,6 @@
-"""The one error that users are meant to see."""
+"""The one error that users are meant to see, and the bad rows that are gathered into one."""
+
+from dataclasses import dataclass, field
 
 
 class InputError(ValueError):
@@ -6,3 +8,22 @@ class InputError(ValueError):
 
     def __init__(self, where: object, problem: str, remedy: str) -> None:
         super().__init__(" ".join(f"{where}: {problem}; {remedy}".splitlines()))
+
+
+@dataclass
+class BadRows:
+    """Faults that each spoil one row, so that one pass can list them all."""
+
+    lines: list[str] = field(default_factory=list)
+
+    def add(self, where: object, problem: str, remedy: str) -> None:
+        self.lines.append(str(InputError(where, problem, remedy)))
+
+    def refuse(self) -> None:
+        """Raises an InputError with a line for each fault, if there is any."""
+        if self.lines:
+            error = InputError(
+                f"{len(self.lines)} bad rows", "see above", "mend them, or give --skip-bad"
+            )
+            error.args = ("\n".join([*self.lines, *error.args[: len(self.lines) > 1]]),)
+            raise error

@@ -1,50 +1,126 @@
 """One feature vector for each catalogue row: from its photo, or from a ready-made file."""
 
+import logging
 from collections.abc import Iterator
 from pathlib import Path
 
 import numpy as np
 from tqdm import tqdm
 
-from data_pipeline.catalog import Catalog
-from data_pipeline.encoders import Encoder
-from data_pipeline.errors import InputError
+from data_pipeline.catalog import PHOTO_DIGEST, Catalog
+from data_pipeline.encoders import Encoder, Identity, load_encoder
+from data_pipeline.errors import BadRows, InputError
+from data_pipeline.files import fingerprint, replacing
 from data_pipeline.photos import Photos
+from data_pipeline.store import DRAFT, PreparedData
 
 PHOTO_BATCH = 8
+JOURNAL_PHOTOS = 256  # the most work that a killed job loses
 ROW_BATCH = 8192
 
-
-def encoded(catalog: Catalog, encoder: Encoder, batch: int = PHOTO_BATCH) -> Iterator[np.ndarray]:
-    """The photos' features, as float16 blocks [rows, F] in catalogue order."""
-    with tqdm(desc="Encoding", total=len(catalog), unit=" photos", disable=None) as progress:
-        for photos in Photos.of(
-            catalog, encoder.photo_size, encoder.resample, encoder.crop
-        ).batches(batch):
-            full = np.resize(photos, (batch, *photos.shape[1:]))  # one shape, one compilation
-            yield np.asarray(encoder.encode(full), np.float16)[: len(photos)]
-            progress.update(len(photos))
+log = logging.getLogger(__name__)
 
 
-def ready_made(catalog: Catalog, path: Path) -> Iterator[np.ndarray]:
-    """The checked rows of a .npy file, as float16 or float32 blocks [rows, F]."""
-    try:
-        features = np.lib.format.open_memmap(path, mode="r")
-    except (ValueError, EOFError):
-        raise InputError(
-            path, "this is not a whole .npy array", "save it with numpy.save"
-        ) from None
-    if features.ndim != 2 or len(features) != len(catalog) or features.dtype.kind not in "fiu":
-        problem = f"holds {features.dtype} of shape {features.shape}"
-        remedy = f"give one row of numbers for each of the {len(catalog)} catalogue rows"
-        raise InputError(path, problem, remedy)
-    dtype = np.float16 if features.dtype == np.float16 else np.float32
-    for start in range(0, len(features), ROW_BATCH):
-        with np.errstate(over="ignore"):
-            block = features[start : start + ROW_BATCH].astype(dtype)
-        for fine, fault in (np.isfinite(block).all(1), "not finite"), (block.any(1), "all zero"):
-            if not fine.all():
-                row = start + int(fine.argmin())
-                problem = f"the features of item {catalog.ids[row]!r} are {fault}"
-                raise InputError(f"{path}, row {row} from 0", problem, "encode that item again")
-        yield block
+def encoded(catalog: Catalog, encoder: Encoder, rows: np.ndarray | None = None) -> np.ndarray:
+    """float16 [R, F] for the photos of the rows [R], or of all."""
+    photos = Photos.of(catalog, encoder.photo_size, encoder.resample, encoder.crop)
+    blocks = []
+    for batch in (photos if rows is None else photos.take(rows)).batches(PHOTO_BATCH):
+        full = np.resize(batch, (PHOTO_BATCH, *batch.shape[1:]))  # one shape, one compilation
+        blocks.append(np.asarray(encoder.encode(full), np.float16)[: len(batch)])
+    return np.concatenate(blocks)
+
+
+class Encoding:
+    """One encoder's features by photo: those prepared before, and a journal of the new ones."""
+
+    def __init__(self, name: str, out: Path, previous: PreparedData | None) -> None:
+        self.name, self.identity = name, Identity.of_name(name)
+        self.journal = out / DRAFT / f"encoded-{fingerprint(self.identity)}"
+        self.known: dict[str, tuple[np.ndarray, int]] = {}
+        for old in previous.feature_sets if previous else []:
+            if previous and old.encoder.matches(self.identity):
+                self.identity = old.encoder
+                self._learn(previous.catalog.column(PHOTO_DIGEST), old.values)
+        for path in sorted(self.journal.glob("*.npy")):
+            self._read(path)
+
+    def blocks(self, catalog: Catalog) -> Iterator[np.ndarray]:
+        """Encodes the photos that are new, and then gives [some rows, F] in catalogue order."""
+        digests = catalog.column(PHOTO_DIGEST)
+        new = list(
+            {each: row for row, each in enumerate(digests) if each not in self.known}.values()
+        )
+        if new:
+            encoder = load_encoder(self.name)
+            if not encoder.identity.matches(self.identity):  # the hub has other weights now
+                self.known.clear()
+                new = list({digest: row for row, digest in enumerate(digests)}.values())
+            self.identity = encoder.identity
+        with tqdm(
+            desc="Encoding", total=len(new), unit=" photos", disable=None, delay=1
+        ) as progress:
+            for start in range(0, len(new), JOURNAL_PHOTOS):
+                rows = new[start : start + JOURNAL_PHOTOS]
+                values, names = (
+                    encoded(catalog, encoder, np.array(rows)),
+                    [digests[r] for r in rows],
+                )
+                entries = np.zeros(
+                    len(rows), [("digest", "U16"), ("values", "f2", values.shape[1:])]
+                )
+                entries["digest"], entries["values"] = names, values
+                with replacing(path := self.journal / f"{fingerprint(names)}.npy", "wb") as file:
+                    np.save(file, entries)
+                self._read(path)
+                progress.update(len(rows))
+        log.info("Encoded %d new or changed photos", len(new))
+        found = [self.known[digest] for digest in digests]
+        dtype = np.result_type(*{values.dtype for values, _ in found})
+        parts = (found[at : at + ROW_BATCH] for at in range(0, len(found), ROW_BATCH))
+        return (np.array([values[row] for values, row in part], dtype) for part in parts)
+
+    def _read(self, path: Path) -> None:
+        entries = np.load(path)
+        self._learn(entries["digest"].tolist(), entries["values"])
+
+    def _learn(self, digests: list[str], values: np.ndarray) -> None:
+        values = np.asarray(values)  # a plain view is far quicker to index than a memmap
+        self.known |= {digest: (values, row) for row, digest in enumerate(digests) if digest}
+
+
+class ReadyMade:
+    """A .npy file with one row for each row of the catalogue's table."""
+
+    def __init__(self, path: Path, ids: list[str]) -> None:
+        try:
+            values = np.lib.format.open_memmap(path, mode="r")
+        except (ValueError, EOFError):
+            raise InputError(
+                path, "this is not a whole .npy array", "save it with numpy.save"
+            ) from None
+        if values.ndim != 2 or len(values) != len(ids) or values.dtype.kind not in "fiu":
+            remedy = f"give one row of numbers for each of the {len(ids)} catalogue rows"
+            raise InputError(path, f"holds {values.dtype} of shape {values.shape}", remedy)
+        self.path, self.ids, self.values = path, ids, values
+
+    def sound(self, bad: BadRows) -> np.ndarray:
+        """[N] which rows can be used."""
+        blocks = self.blocks(np.arange(len(self.ids)))
+        finite, filled = np.hstack([[np.isfinite(x).all(1), x.any(1)] for x in blocks])
+        for row in np.flatnonzero(~(finite & filled)):
+            fault = "all zero" if finite[row] else "not finite"
+            problem = f"the features of item {self.ids[row]!r} are {fault}"
+            bad.add(f"{self.path}, row {row} from 0", problem, "encode that item again")
+        return finite & filled
+
+    def blocks(self, rows: np.ndarray) -> Iterator[np.ndarray]:
+        """The rows [R] as float16 or float32 [some rows, F]."""
+        for block in in_row_blocks(self.values, rows):
+            with np.errstate(over="ignore"):
+                narrowed = block.astype(np.float16 if block.dtype == np.float16 else np.float32)
+            yield narrowed
+
+
+def in_row_blocks(values: np.ndarray, rows: np.ndarray) -> Iterator[np.ndarray]:
+    return (values[rows[at : at + ROW_BATCH]] for at in range(0, len(rows), ROW_BATCH))

@@ -59,6 +59,9 @@ def replacing(path: Path, mode: str = "w") -> Iterator[IO[Any]]:
             file.flush()
             os.fsync(file.fileno())
         draft.replace(path)
+    except OSError as error:
+        error.filename = str(path) if error.filename in (None, str(draft)) else error.filename
+        raise
     finally:
         draft.unlink(missing_ok=True)
 
@@ -95,7 +98,7 @@ class FolderFormat:
             json.dump({"format": self.name, "version": self.version, **content}, file, indent=2)
 
     @contextlib.contextmanager
-    def claim(self, folder: Path) -> Iterator[dict[str, Any] | None]:
+    def claim(self, folder: Path, called: Path | None = None) -> Iterator[dict[str, Any] | None]:
         """Locks a new, empty or own folder for writing, and yields its manifest if it has one."""
         lock = folder / f".{self.name}.lock"  # also marks a folder whose first write was cut short
         is_free = not folder.exists() or (folder.is_dir() and not any(folder.iterdir()))
@@ -106,8 +109,12 @@ class FolderFormat:
         try:
             held = filelock.FileLock(lock, blocking=False).acquire()
         except filelock.Timeout:
-            raise InputError(folder, "another job is writing here", "wait for it to end") from None
+            raise InputError(
+                called or folder, "another job is writing here", "wait for it to end"
+            ) from None
         with held:
+            for draft in folder.glob(f".{MANIFEST}.*.draft"):  # left by a job that was killed
+                draft.unlink()
             yield self.read(folder) if (folder / MANIFEST).exists() else None
 
     def _is_ours(self, folder: Path) -> bool:

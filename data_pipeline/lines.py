@@ -1,15 +1,36 @@
-"""JSON Lines in and out."""
+"""Files of one JSON object a line."""
 
-import contextlib
 import io
 import json
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
 from data_pipeline.errors import InputError
-from data_pipeline.files import read_text, writing_to
+from data_pipeline.files import read_text
+
+LONGEST_LINE = 2**20
+
+
+def objects(
+    path: Path, remedy: str = "write one on each line"
+) -> Iterator[tuple[int, dict[str, Any]]]:
+    """Each line's number and object."""
+    for number, line in enumerate(io.StringIO(read_text(path), newline=None), 1):
+        if len(line) > LONGEST_LINE:
+            raise InputError(
+                f"{path}, line {number}", "this is over a million characters long", remedy
+            )
+        if not line.strip():
+            continue
+        try:
+            record = json.loads(line)
+        except (ValueError, RecursionError):
+            record = None
+        if not isinstance(record, dict):
+            raise InputError(f"{path}, line {number}", "this is not a JSON object", remedy)
+        yield number, record
 
 
 @dataclass(frozen=True)
@@ -22,36 +43,21 @@ class Lines:
 
     @classmethod
     def read(cls, path: Path) -> "Lines":
-        records, numbers = [], []
-        for number, line in enumerate(io.StringIO(read_text(path), newline=None), 1):
-            if not line.strip():
-                continue
-            try:
-                record = json.loads(line)
-            except (ValueError, RecursionError):
-                record = None
-            if not isinstance(record, dict) or "items" not in record:
-                remedy = 'write one {"items": ["id", ...]} on each line'
-                raise InputError(
-                    f"{path}, line {number}", "this is not a JSON object with items", remedy
-                )
-            records.append(record)
-            numbers.append(number)
+        remedy = 'write one {"items": ["id", ...]} on each line'
+        records = dict(objects(path, remedy))
         if not records:
-            raise InputError(
-                path, "the file is empty", 'write one {"items": ["id", ...]} on each line'
-            )
-        return cls(path, records, numbers)
+            raise InputError(path, "the file is empty", remedy)
+        for number, record in records.items():
+            if "items" not in record:
+                raise InputError(f"{path}, line {number}", "this object has no items", remedy)
+        return cls(path, list(records.values()), list(records))
+
+    @classmethod
+    def of(cls, path: Path, records: list[dict[str, Any]]) -> "Lines":
+        return cls(path, records, list(range(1, len(records) + 1)))
 
     def field(self, name: str) -> list[Any]:
         return [record.get(name) for record in self.records]
 
     def where(self, record: int) -> str:
         return f"{self.path}, line {self.numbers[record]}"
-
-
-@contextlib.contextmanager
-def writing(out: Path | None) -> Iterator[Callable[[dict[str, Any]], object]]:
-    """Yields a function that writes a result: to standard output, or to `out` once all is well."""
-    with writing_to(out) as file:
-        yield lambda result: file.write(json.dumps(result) + "\n")

@@ -15,6 +15,16 @@ from PIL import Image, ImageOps
 from data_pipeline.catalog import Catalog
 from data_pipeline.errors import InputError
 
+FORMATS = (
+    "JPEG",
+    "PNG",
+    "WEBP",
+    "AVIF",
+    "GIF",
+    "BMP",
+    "TIFF",
+)  # Pillow hands some others to programs
+MOST_PIXELS = 80_000_000
 UNREADABLE = (OSError, ValueError, SyntaxError, Image.DecompressionBombError)
 
 
@@ -23,7 +33,9 @@ def open_photo(path: Path, needed: int) -> Image.Image:
 
     A large JPEG is decoded at a fraction of its size, still twice the `needed` pixels a side.
     """
-    with Image.open(path) as file:
+    with Image.open(path, formats=FORMATS) as file:
+        if file.width * file.height > MOST_PIXELS:
+            raise ValueError(f"it has more than {MOST_PIXELS // 10**6} million pixels")
         file.draft(None, (2 * needed, 2 * needed))
         photo = ImageOps.exif_transpose(file)
     if photo.mode.startswith("I;16"):  # Pillow would clip it to white
@@ -33,14 +45,19 @@ def open_photo(path: Path, needed: int) -> Image.Image:
     return photo.convert("RGB")
 
 
-def data_address(path: Path, size: tuple[int, int]) -> str:
-    """The photo within `size` as a data address, or nothing if it has gone."""
+def thumbnail(path: Path, size: tuple[int, int]) -> bytes:
+    """The photo within `size` as WebP, or nothing if it has gone."""
     with contextlib.suppress(*UNREADABLE):
         photo, file = open_photo(path, max(size)), io.BytesIO()
         photo.thumbnail(size)
         photo.save(file, "WEBP", quality=72, method=1)
-        return "data:image/webp;base64," + base64.b64encode(file.getvalue()).decode()
-    return ""
+        return file.getvalue()
+    return b""
+
+
+def data_address(path: Path, size: tuple[int, int]) -> str:
+    content = thumbnail(path, size)
+    return f"data:image/webp;base64,{base64.b64encode(content).decode()}" if content else ""
 
 
 @dataclass(frozen=True)
@@ -87,14 +104,10 @@ class Photos:
         try:
             photo = open_photo(self.catalog.photo(row), size)
         except UNREADABLE:
-            raise unreadable(self.catalog, row) from None
+            problem = f"cannot read the photo {self.catalog.photo(row).name!r}"
+            raise InputError(self.catalog.where(row), problem, "give a whole image file") from None
         sides = np.array(photo.size)
         scaled = size * sides // sides.min() if self.crop else np.array([size, size])
         corner = (scaled - size) // 2
         box = np.array([corner, corner + size]) * sides / scaled
         return np.asarray(photo.resize((size, size), self.resample, tuple(box.ravel())))
-
-
-def unreadable(catalog: Catalog, row: int) -> InputError:
-    problem = f"cannot read the photo {str(catalog.photo(row))!r}"
-    return InputError(catalog.where(row), problem, "name an image file, relative to the table")

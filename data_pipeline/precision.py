@@ -37,7 +37,10 @@ def _forward(x: jax.Array, y: jax.Array, dtype: Dtype) -> tuple[jax.Array, Any]:
 def _backward(dtype: Dtype, inputs: Any, grad: jax.Array) -> tuple[jax.Array, jax.Array]:
     x, y = inputs
     rows, grads = x.reshape(-1, len(y)), grad.reshape(-1, y.shape[1])
-    return product(grad, y.T, dtype), product(rows.T, grads, dtype)
+    if dtype == "float32" or jax.default_backend() != "cpu":
+        return product(grad, y.T, dtype), product(rows.T, grads, dtype)
+    # XLA folds a bare transpose into the product, which a CPU then computes in float32.
+    return product(grad, y.T[:, ::-1], dtype)[..., ::-1], product(rows.T[::-1], grads, dtype)[::-1]
 
 
 product.defvjp(_forward, _backward)

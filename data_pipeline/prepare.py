@@ -1,27 +1,27 @@
-"""From a catalogue table, its photos and an outfit table to a prepared folder."""
+"""From a source of products, photos and outfits to a prepared folder."""
 
+import collections
 import dataclasses
 import logging
-from collections.abc import Iterator, Mapping
+from collections.abc import Container, Iterator, Mapping
 from pathlib import Path
 from typing import Any
 
 import numpy as np
+import pyarrow as pa
 
-from data_pipeline import store
-from data_pipeline.catalog import Catalog
-from data_pipeline.encoders import Identity, load_encoder
-from data_pipeline.encoders.base import KNOWN
-from data_pipeline.errors import InputError
-from data_pipeline.features import ROW_BATCH, encoded, ready_made
+from data_pipeline import checking, gathering, store
+from data_pipeline.catalog import PHOTO_DIGEST, Catalog
+from data_pipeline.encoders import Identity, has_text_tower, load_text_tower, source_of
+from data_pipeline.errors import BadRows
+from data_pipeline.features import Encoding, ReadyMade, in_row_blocks
+from data_pipeline.fetching import Fetcher
 from data_pipeline.files import file_digest
-from data_pipeline.outfits import SPLITS
-from data_pipeline.photos import unreadable
-from data_pipeline.sources.table import own_questions, read_catalog, read_outfits
+from data_pipeline.guessing import by_majority, guess_categories
+from data_pipeline.outfits import Outfit
+from data_pipeline.questions import questions_about
+from data_pipeline.sources import Source, read_source
 from data_pipeline.store import PreparedData
-
-# No header can give this name, since reading a table turns spaces into underscores.
-PHOTO_DIGEST = "photo digest"
 
 log = logging.getLogger(__name__)
 
@@ -34,103 +34,162 @@ def prepare(
     encoder: str | None = None,
     features: Path | str | None = None,
     columns: Mapping[str, str] | None = None,
+    categories: Path | str | None = None,
+    photo_root: Path | str | None = None,
+    skip_bad: bool = False,
+    allow_private: bool = False,
 ) -> PreparedData:
-    """Writes or updates the prepared folder `out`.
+    """Writes or updates the prepared folder `out`, encoding only photos that are new to it.
 
     Args:
-        source: the catalogue table.
+        source: a catalogue table, a folder of photos, or a public data set's folder.
         out: a new or empty folder, or one prepared before. Its outfits stay unless new ones are
-            given, and so do other encoders' features while they still cover every photo.
+            given, and other encoders' features are brought up to date too.
         outfits: the outfit table.
-        encoder: `siglip` (the default), `pixels`, or a SigLIP model's hub name or folder.
-            Beside `features`, any name for what made them.
+        encoder: `siglip`, `fashion-clip`, `resnet50`, `pixels`, or a model's hub name or folder.
+            When absent, the one that `out` was last prepared with, or else `siglip`. Beside
+            `features`, any name for what made them.
         features: a .npy file with one row for each catalogue row, used in place of the photos.
         columns: maps our column names to the tables' own.
+        categories: a file that maps the shop's category words to ours.
+        photo_root: where the photos' paths start, if not at or just above the table's folder.
+        skip_bad: leaves bad rows out, and records them, in place of refusing.
+        allow_private: lets photo addresses lead to this machine or its private network.
     """
-    out = Path(out)
-    catalog = read_catalog(Path(source), columns or {})
-    splits = read_outfits(Path(outfits), catalog, columns or {}) if outfits else None
-    catalog = _with_photo_digests(catalog, photos_needed=features is None)
+    out, bad = Path(out), BadRows()
+    given = read_source(
+        Path(source), Path(outfits) if outfits else None, columns or {}, photo_root, bad
+    )
+    mapping = checking.read_mapping(Path(categories)) if categories else {}
+    ready = ReadyMade(Path(features), given.items.columns["id"]) if features else None
 
     with store.DATA.claim(out) as manifest:
         previous = PreparedData.open(out) if manifest else None
-        stored = store.write_outfits(out, splits) if splits else _kept_outfits(previous, catalog)
-        identity, blocks = _features(catalog, encoder, features)
-        name = encoder or ("" if features else "siglip")
-        source = (
-            str(Path(name).resolve())
-            if name and name not in KNOWN and Path(name).is_dir()
-            else name
-        )
-        feature_sets = [(identity, source, blocks), *_kept_features(previous, catalog, identity)]
-        entries = [
-            {
-                "encoder": made_by._asdict(),
-                "source": source,
-                "file": store.write_features(out, rows, len(catalog)),
-            }
-            for made_by, source, rows in feature_sets
-        ]
-        questions = (previous and not splits and previous.manifest["questions"]) or None
-        if outfits and splits and (records := own_questions(Path(outfits), catalog, splits)):
-            questions = store.write_questions(out, records)
-        content = {
+        name = source_of(encoder or ("" if ready else _usual_encoder(previous)))
+        cells, sound = checking.checked_items(given.items, mapping, has_text_tower(name), bad)
+        checking.warn_of_gaps(cells["category"])
+        encoding = None if ready else Encoding(name, out, previous)
+        whole = Catalog(pa.table(cells), given.photo_root, out / store.PHOTOS, given.items.where)
+        trusted = encoding.known if encoding else None
+        whole, readable = _with_photos(whole, given, Fetcher(allow_private), trusted, bad)
+        rows = np.flatnonzero(sound & (ready.sound(bad) if ready else readable))
+        catalog = whole.take(rows)
+        if not len(catalog):
+            bad.refuse()
+        splits = None
+        if given.outfits:
+            splits = checking.checked_outfits(given.outfits, catalog, set(whole.ids), bad)
+        if not skip_bad:
+            bad.refuse()
+        parts = _outfit_parts(out, given, splits, catalog, previous)
+
+        if ready:
+            # Features of unstated origin match nothing but themselves.
+            identity = Identity.of_name(name or f"unnamed-{file_digest(ready.path)[:8]}")
+            blocks = ready.blocks(rows)
+        elif encoding:
+            blocks, identity = encoding.blocks(catalog), encoding.identity
+        entry = _feature_entry(out, identity, name, blocks, len(catalog))
+        catalog = _with_guesses(catalog, given, out / entry["file"], name, identity)
+        parts |= {
             "items": store.write_items(out, catalog.table),
             "photo_root": str(catalog.photo_root),
-            "outfits": stored,
-            "questions": questions,
-            "features": entries,
+            "features": [entry, *_kept_features(previous, catalog, identity)],
+            "skipped": store.write_skipped(out, bad.lines) if bad.lines else None,
         }
-        store.switch(out, content, manifest)
-    counts = ", ".join(f"{n} {split}" for split, n in stored["splits"].items()) if stored else "no"
-    log.info(
-        "Prepared %s: %d items, %s outfits, %s features", out, len(catalog), counts, identity.name
+        store.switch(out, parts, manifest)
+    data = PreparedData.open(out)
+    _summarise(data, len(bad.lines))
+    return data
+
+
+def _usual_encoder(previous: PreparedData | None) -> str:
+    return (
+        previous.features().source if previous and previous.features().is_reproducible else "siglip"
     )
-    return PreparedData.open(out)
 
 
-def _with_photo_digests(catalog: Catalog, photos_needed: bool) -> Catalog:
-    """Records each photo's content, which tells whether stored features still describe it."""
-    digests = []
-    for row in range(len(catalog)):
-        try:
-            digests.append(file_digest(catalog.photo(row))[:16])
-        except (OSError, ValueError):
-            if photos_needed:
-                raise unreadable(catalog, row) from None
-            digests.append("")
-    if missing := digests.count(""):
-        first = unreadable(catalog, digests.index(""))
-        log.warning("%d items will have no picture in lookbooks. The first is %s", missing, first)
-    return dataclasses.replace(catalog, table=catalog.table.append_column(PHOTO_DIGEST, [digests]))
+def _with_photos(
+    catalog: Catalog, given: Source, fetcher: Fetcher, trusted: Container[str] | None, bad: BadRows
+) -> tuple[Catalog, np.ndarray]:
+    """Adds each photo's digest, and says [N] which can be read. With no `trusted`, none need be."""
+    for image, content in given.embedded_photos():
+        gathering.hold(catalog, image, content)
+    failures = gathering.fetch_missing(catalog, fetcher)
+    digests, faults = zip(*gathering.digests(catalog, trusted), strict=True)
+    lacking = [row for row, fault in enumerate(faults) if fault and given.items.lines[row]]
+    needless = BadRows()
+    for row in lacking if trusted is not None else lacking[:1]:
+        image = catalog.cell("image", row)
+        problem = f"cannot read the photo {image!r:.200} ({failures.get(image, faults[row])})"
+        remedy = f"give an address, or an image file within {catalog.photo_root}"
+        (needless if trusted is None else bad).add(catalog.where(row), problem, remedy)
+    for first in needless.lines:
+        log.warning("%d items will have no picture in pages. The first is %s", len(lacking), first)
+    table = catalog.table.append_column(PHOTO_DIGEST, [list(digests)])
+    return dataclasses.replace(catalog, table=table), np.array(list(map(bool, digests)))
 
 
-def _features(
-    catalog: Catalog, encoder: str | None, file: Path | str | None
-) -> tuple[Identity, Iterator[np.ndarray]]:
-    if file is None:
-        loaded = load_encoder(encoder or "siglip")
-        return loaded.identity, encoded(catalog, loaded)
-    # Features of unstated origin match nothing but themselves.
-    identity = Identity.of_name(encoder or f"unnamed-{file_digest(Path(file))[:8]}")
-    return identity, ready_made(catalog, Path(file))
+def _outfit_parts(
+    out: Path,
+    given: Source,
+    splits: dict[str, list[Outfit]] | None,
+    catalog: Catalog,
+    previous: PreparedData | None,
+) -> dict[str, Any]:
+    if not splits:
+        return {part: previous and previous.manifest[part] for part in ("outfits", "questions")}
+    records = questions_about(given.questions, splits, catalog)
+    return {
+        "outfits": store.write_outfits(out, splits),
+        "questions": store.write_questions(out, records) if records else None,
+    }
 
 
-def _kept_outfits(previous: PreparedData | None, catalog: Catalog) -> dict[str, Any] | None:
-    if previous is None:
-        return None
-    for outfit in (outfit for split in SPLITS for outfit in previous.outfits(split)):
-        if gone := [item for item in outfit.items if item not in catalog.rows]:
-            problem = f"its outfit {outfit.id!r} holds {gone[0]!r}, which this catalogue lacks"
-            raise InputError(previous.folder, problem, "give new --outfits, or another --out")
-    return previous.manifest["outfits"]
+def _feature_entry(
+    out: Path, identity: Identity, source: str, blocks: Iterator[np.ndarray], rows: int
+) -> dict[str, Any]:
+    file = store.write_features(out, blocks, rows)
+    return {"encoder": identity._asdict(), "source": source, "file": file}
+
+
+def _with_guesses(
+    catalog: Catalog, given: Source, file: Path, name: str, identity: Identity
+) -> Catalog:
+    """Settles the empty categories from the photos, and says how."""
+    categories, words = catalog.column("category"), catalog.column("shop_category")
+    rows = np.flatnonzero([not category for category in categories])
+    if not len(rows):
+        return catalog
+    guesses = guess_categories(np.load(file, mmap_mode="r"), rows, load_text_tower(name, identity))
+    if given.words_are_types:
+        guesses = by_majority(guesses, [words[row] for row in rows])
+    tallies: dict[str, collections.Counter[str]] = collections.defaultdict(collections.Counter)
+    for row, guess in zip(rows, guesses, strict=True):
+        categories[row] = guess
+        tallies[words[row]][guess] += 1
+    for word, tally in tallies.items():
+        shares = ", ".join(f"{count} {category}" for category, count in tally.most_common())
+        log.info(
+            "From their photos, the items of %s are %s",
+            repr(word) if word else "no category",
+            shares,
+        )
+    checking.warn_of_gaps(categories)
+    place = catalog.table.column_names.index("category")
+    return dataclasses.replace(
+        catalog, table=catalog.table.set_column(place, "category", [categories])
+    )
 
 
 def _kept_features(
     previous: PreparedData | None, catalog: Catalog, replaced: Identity
-) -> Iterator[tuple[Identity, str, Iterator[np.ndarray]]]:
-    """Other encoders' features in the new catalogue's order, if they cover all its photos."""
-    if previous is None:
+) -> Iterator[dict[str, Any]]:
+    """Other encoders' features in the new catalogue's order, extended to any new photos."""
+    others = (
+        [x for x in previous.feature_sets if not x.encoder.matches(replaced)] if previous else []
+    )
+    if not previous or not others:
         return
 
     def photos(catalog: Catalog) -> Iterator[tuple[str, str]]:
@@ -138,12 +197,34 @@ def _kept_features(
 
     old_row = {photo: row for row, photo in enumerate(photos(previous.catalog))}
     rows = np.array([old_row.get(photo, -1) for photo in photos(catalog)])
-    blocks = np.split(rows, range(ROW_BATCH, len(rows), ROW_BATCH))
-    for old in previous.feature_sets:
-        if old.encoder.matches(replaced):
-            continue
+    for old in others:
         if (rows >= 0).all():
-            yield old.encoder, old.source, map(old.values.__getitem__, blocks)
+            blocks, identity = in_row_blocks(old.values, rows), old.encoder
+        elif old.is_reproducible and all(catalog.column(PHOTO_DIGEST)):
+            encoding = Encoding(old.source, previous.folder, previous)
+            blocks, identity = encoding.blocks(catalog), encoding.identity
         else:
-            message = "The %s features lack new or changed photos; prepare with that encoder again"
+            message = "The %s features lack new or changed photos; prepare with them again"
             log.warning(message, old.encoder.name)
+            continue
+        yield _feature_entry(previous.folder, identity, old.source, blocks, len(catalog))
+
+
+def _summarise(data: PreparedData, skipped: int) -> None:
+    catalog, stored = data.catalog, data.manifest["outfits"]
+    if skipped:
+        log.warning(
+            "Left out %d bad rows, listed in %s", skipped, data.folder / data.manifest["skipped"]
+        )
+    digests = np.array(catalog.column(PHOTO_DIGEST)) if catalog.placeholders.any() else np.zeros(0)
+    for digest in np.unique(digests[catalog.placeholders] if len(digests) else digests):
+        rows = np.flatnonzero(digests == digest)
+        message = (
+            "%d items share the photo %r. It looks like a placeholder, so they are never added"
+        )
+        log.warning(message, len(rows), catalog.cell("image", rows[0]))
+    counts = ", ".join(f"{n} {split}" for split, n in stored["splits"].items()) if stored else "no"
+    encoder = data.features().encoder.name
+    log.info(
+        "Prepared %s: %d items, %s outfits, %s features", data.folder, len(catalog), counts, encoder
+    )

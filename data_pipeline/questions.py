@@ -1,5 +1,7 @@
 """Compatibility and fill-in-the-blank questions, and seeds to grow, over catalogue rows."""
 
+import logging
+from collections.abc import Mapping
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -10,13 +12,15 @@ from data_pipeline.catalog import Catalog
 from data_pipeline.categories import CODE
 from data_pipeline.errors import InputError
 from data_pipeline.lines import Lines
-from data_pipeline.outfits import EMPTY, MAX_ITEMS, padded, sizes
+from data_pipeline.outfits import EMPTY, MAX_ITEMS, Outfit, padded, sizes
 
 CHOICES = 4
 TASKS = ("compatibility", "fitb")
 SEED_CATEGORIES = ("tops", "bottoms", "shoes", "all-body", "outerwear")
 
 Records = dict[str, list[dict[str, Any]]]  # the lines of each file, by its name
+
+log = logging.getLogger(__name__)
 
 
 class Questions(NamedTuple):
@@ -48,10 +52,47 @@ def file_name(split: str, task: str) -> str:
     return f"{split}.{task}.jsonl"
 
 
-def read_questions(folder: Path, split: str, catalog: Catalog) -> Questions:
-    """Reads SPLIT.compatibility.jsonl and SPLIT.fitb.jsonl."""
-    judged, asked = (Lines.read(folder / file_name(split, task)) for task in TASKS)
+def read_questions(
+    folder: Path, split: str, catalog: Catalog, known_only: bool = False
+) -> Questions | None:
+    """Reads SPLIT.compatibility.jsonl and SPLIT.fitb.jsonl.
 
+    `known_only` drops the questions about items that the catalogue lacks, which may leave none.
+    """
+    files = [Lines.read(folder / file_name(split, task)) for task in TASKS]
+    if known_only:
+        files = [Lines.of(each.path, _about(each.records, catalog)) for each in files]
+    return _checked(files[0], files[1], catalog) if all(each.records for each in files) else None
+
+
+def questions_about(
+    records: Records, splits: Mapping[str, list[Outfit]], catalog: Catalog
+) -> Records:
+    """Those of a source's questions that belong to these outfits and this catalogue."""
+    kept: Records = {}
+    for split, outfits in splits.items():
+        names = [file_name(split, task) for task in TASKS]
+        judged, asked = (_about(records.get(name, []), catalog) for name in names)
+        held = {frozenset(outfit.items) for outfit in outfits}
+        real = [frozenset(line["items"]) in held for line in judged if line.get("label") == 1]
+        if asked and real and all(real):
+            _checked(Lines.of(Path(names[0]), judged), Lines.of(Path(names[1]), asked), catalog)
+            kept |= {names[0]: judged, names[1]: asked}
+        elif any(name in records for name in names):
+            log.warning("The %s questions are not about these outfits, and are left out", split)
+    return kept
+
+
+def _about(records: list[dict[str, Any]], catalog: Catalog) -> list[dict[str, Any]]:
+    """Leaves out the records that name an unknown item, but not those that are malformed."""
+
+    def is_known(ids: Any) -> bool:
+        return not isinstance(ids, list) or all(str(item) in catalog.rows for item in ids)
+
+    return [each for each in records if is_known(each["items"]) and is_known(each.get("choices"))]
+
+
+def _checked(judged: Lines, asked: Lines, catalog: Catalog) -> Questions:
     def rows(lines: Lines, field: str, most: int) -> list[list[int]]:
         found = [catalog.rows_of(ids, lines.where(at)) for at, ids in enumerate(lines.field(field))]
         for at, items in enumerate(found):

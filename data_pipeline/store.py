@@ -18,15 +18,15 @@ import numpy as np
 import pyarrow as pa
 
 from data_pipeline.catalog import Catalog
-from data_pipeline.encoders import Identity, load_text_tower
+from data_pipeline.encoders import Identity, has_text_tower, load_text_tower
 from data_pipeline.errors import InputError
 from data_pipeline.files import FolderFormat, file_digest, fingerprint, replacing
 from data_pipeline.outfits import Outfit, padded
 from data_pipeline.questions import TASKS, Questions, Records, file_name, read_questions
 
 DATA = FolderFormat("uscm-data", version=1, made_by="uscm prepare")
-PART = re.compile(r"(items|features|outfits|questions)-[0-9a-f]{16}(\.arrow|\.npy)?")
-DRAFT = ".draft"
+PART = re.compile(r"(items|features|outfits|questions|skipped)-[0-9a-f]{16}(\.arrow|\.npy|\.txt)?")
+DRAFT, PHOTOS = ".draft", "photos"
 
 
 @dataclass(frozen=True)
@@ -36,8 +36,20 @@ class FeatureSet:
     values: Any  # [N, F], memory-mapped
     source: str  # what to load the encoder from
 
+    @property
+    def is_reproducible(self) -> bool:
+        """Whether we know the encoder, and so can make more such features."""
+        return self.source == "pixels" or bool(self.source and self.encoder.weights)
+
+    @property
+    def has_text_tower(self) -> bool:
+        return self.is_reproducible and has_text_tower(self.source)
+
     def embed_texts(self, texts: Sequence[str]) -> np.ndarray:
         """[len(texts), F] unit vectors from the same encoder's text tower."""
+        if not self.has_text_tower:
+            problem = "this encoder has no text tower"
+            raise InputError(self.encoder, problem, "prepare and train with siglip or fashion-clip")
         return load_text_tower(self.source, self.encoder)(texts)
 
 
@@ -66,7 +78,8 @@ class PreparedData:
         except (OSError, ValueError, EOFError) as error:
             problem = f"a part is missing or damaged ({error})"
             raise InputError(folder, problem, "prepare the data again in a new folder") from None
-        return cls(folder, manifest, Catalog(table, Path(manifest["photo_root"])), feature_sets)
+        catalog = Catalog(table, Path(manifest["photo_root"]), folder / PHOTOS)
+        return cls(folder, manifest, catalog, feature_sets)
 
     def features(self, encoder: Identity | None = None) -> FeatureSet:
         """The feature set that `encoder` made; without one, the most recently prepared."""
@@ -78,12 +91,22 @@ class PreparedData:
         raise InputError(self.folder, problem, "prepare again with that --encoder")
 
     def outfits(self, split: str) -> list[Outfit]:
+        """Less the items that have left the catalogue since. The stored outfits stay whole."""
         from data_pipeline.dataset import read_outfits  # generation need not wait for TFDS
 
         stored = self.manifest["outfits"]
         if stored is None or not stored["splits"][split]:
             return []
-        return read_outfits(self.folder / stored["folder"], split)
+        try:
+            outfits = read_outfits(self.folder / stored["folder"], split)
+        except Exception as error:  # TFDS and ArrayRecord raise many kinds
+            problem = f"its outfits are missing or damaged ({type(error).__name__})"
+            raise InputError(
+                self.folder, problem, "prepare the data again in a new folder"
+            ) from error
+        rows = self.catalog.rows
+        kept = (Outfit(name, tuple(i for i in items if i in rows)) for name, items in outfits)
+        return [outfit for outfit in kept if len(outfit.items) > 1]
 
     def outfit_rows(self, split: str) -> np.ndarray:
         """A split as catalogue rows, int32 [outfits, S] padded with EMPTY."""
@@ -95,7 +118,7 @@ class PreparedData:
         part = self.manifest["questions"]
         if part is None or not (self.folder / part / file_name(split, TASKS[0])).exists():
             return None
-        return read_questions(self.folder / part, split, self.catalog)
+        return read_questions(self.folder / part, split, self.catalog, known_only=True)
 
     def fingerprint(self, features: FeatureSet) -> str:
         """Of all that training reads."""
@@ -152,6 +175,12 @@ def write_questions(folder: Path, records: Records) -> str:
     return f"questions-{name}"
 
 
+def write_skipped(folder: Path, lines: list[str]) -> str:
+    with replacing(folder / DRAFT / "skipped") as file:
+        file.writelines(f"{line}\n" for line in lines)
+    return _publish(folder, "skipped", f"{fingerprint(lines)}.txt")
+
+
 def switch(folder: Path, manifest: dict[str, Any], previous: dict[str, Any] | None) -> None:
     """Makes `manifest` current. The previous one's parts stay, for jobs that have just read it."""
     DATA.write(folder, manifest)
@@ -164,7 +193,7 @@ def switch(folder: Path, manifest: dict[str, Any], previous: dict[str, Any] | No
 def _parts(manifest: dict[str, Any]) -> set[str]:
     outfits = [manifest["outfits"]["folder"]] if manifest["outfits"] else []
     features = [entry["file"] for entry in manifest["features"]]
-    return {manifest["items"], manifest["questions"], *outfits, *features}
+    return {manifest["items"], manifest["questions"], manifest["skipped"], *outfits, *features}
 
 
 def _publish(folder: Path, part: str, content_name: str) -> str:

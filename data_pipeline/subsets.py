@@ -25,7 +25,10 @@ def subset(data: PreparedData, kept: np.ndarray, out: Path) -> PreparedData:
             "items": store.write_items(out, data.catalog.table.take(rows)),
             "outfits": store.write_outfits(out, splits) if any(splits.values()) else None,
             "questions": None,
+            "skipped": None,
             "features": features,
         }
+        if not (out / store.PHOTOS).is_symlink():
+            (out / store.PHOTOS).symlink_to(data.catalog.held_root.absolute())
         store.switch(out, data.manifest | parts, previous)
     return PreparedData.open(out)

@@ -1,62 +1,62 @@
-"""Delimited text as people save it, read as columns of text so that `007` stays `007`."""
+"""Tables as people save them, read as columns of text so that `007` stays `007`."""
 
-import csv
-import io
 import itertools
 import re
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
-from data_pipeline.errors import InputError
-from data_pipeline.files import read_text
+from data_pipeline.errors import BadRows, InputError
+from data_pipeline.records import Record, readings
 
-DELIMITERS = ",;\t|"
-HEADER_WITHIN = 20  # lines; titles and notes may stand above the header
+HEADER_WITHIN = 20  # rows; titles and notes may stand above the header
 
 
 @dataclass(frozen=True)
 class Table:
     path: Path
     columns: dict[str, list[str]]
-    lines: list[int]  # where each row starts in the file
+    lines: Sequence[int]  # where each row starts in the file; 0 for one that could not be read
+
+    @classmethod
+    def of(cls, path: Path, header: Sequence[str], rows: Iterable[Sequence[str]]) -> "Table":
+        """From a layout that is no table. Messages then name a row by its first cell."""
+        columns = [list(column) for column in zip(*rows, strict=True)]
+        if not columns:
+            raise InputError(path, "there are no items or no outfits here", "check the download")
+        return cls(path, dict(zip(header, columns, strict=True)), [-1] * len(columns[0]))
 
     def where(self, row: int) -> str:
-        return f"{self.path}, row {self.lines[row]}"
+        if self.lines[row] > 0:
+            return f"{self.path}, row {self.lines[row]}"
+        name, cells = next(iter(self.columns.items()))
+        return f"{self.path}, {name} {cells[row]}"
 
 
-def read_table(path: Path, required: Sequence[str], renames: Mapping[str, str]) -> Table:
+def read_table(
+    path: Path, required: Sequence[str], renames: Mapping[str, str], bad: BadRows
+) -> Table:
     """Reads a table whose header holds `required`. `renames` maps our column names to theirs."""
-    text = io.StringIO(read_text(path), newline="")
-    theirs = {ours: _plain(name) for ours, name in renames.items()}
-    skipped, delimiter = _find_header(path, text, required, theirs)
-    text.seek(0)
-    reader = csv.reader(
-        itertools.islice(text, skipped, None),
-        delimiter=delimiter,
-        skipinitialspace=True,
-        strict=True,
-    )
+    theirs = {ours: plain(name) for ours, name in renames.items()}
+    header, records = _find_header(path, required, theirs)
+    cells: list[list[str]] = [[] for _ in header]
     lines: list[int] = []
-    line = skipped + 1
-    try:
-        header = [_plain(name) for name in next(reader)]
-        cells: list[list[str]] = [[] for _ in header]
-        named = max(place for place, name in enumerate(header) if name) + 1
-        line = skipped + reader.line_num + 1
-        for record in reader:
-            record = [cell.strip() for cell in record]
-            if any(record[len(header) :]) or (any(record) and len(record) < named):
-                problem = f"{len(record)} cells stand under a header of {len(header)}"
-                remedy = f"give every column a cell, and quote cells that hold {delimiter!r}"
-                raise InputError(f"{path}, row {line}", problem, remedy)
-            if any(record):
-                lines.append(line)
-                for column, cell in zip(cells, record + [""] * len(header), strict=False):
-                    column.append(cell)
-            line = skipped + reader.line_num + 1
-    except csv.Error as error:
-        raise InputError(f"{path}, row {line}", str(error), "check its quotes") from None
+    named = max(place for place, name in enumerate(header) if name) + 1
+    for line, record in records:
+        record = [cell.strip() for cell in record]
+        if not any(record):
+            continue
+        if any(record[len(header) :]) or len(record) < named:
+            problem = f"{len(record)} cells stand under a header of {len(header)}"
+            bad.add(
+                f"{path}, row {line}",
+                problem,
+                "give every column a cell, and quote any that holds the delimiter",
+            )
+            line = 0
+        lines.append(line)
+        for column, cell in zip(cells, record + [""] * len(header), strict=False):
+            column.append(cell)
     if not lines:
         raise InputError(path, "there are no rows under the header", "add some")
 
@@ -67,23 +67,25 @@ def read_table(path: Path, required: Sequence[str], renames: Mapping[str, str]) 
     return Table(path, columns | renamed, lines)
 
 
-def _plain(name: str) -> str:
+def plain(name: str) -> str:
+    """A column's name as we keep it."""
     return re.sub(r"[\s_-]+", "_", name.strip().casefold())
 
 
 def _find_header(
-    path: Path, text: io.StringIO, required: Sequence[str], theirs: Mapping[str, str]
-) -> tuple[int, str]:
-    """The number of lines above the header, and its delimiter."""
-    options = []
-    for number, line in enumerate(itertools.islice(text, HEADER_WITHIN)):
-        for delimiter in DELIMITERS:
-            names = {_plain(name.strip().strip('"')) for name in line.split(delimiter)}
-            missing = [ours for ours in required if theirs.get(ours, ours) not in names]
-            options.append((len(missing), number, delimiter, missing))
-    _, number, delimiter, missing = min(options, default=(0, 0, ",", list(required)))
-    if missing:
-        problem = f"the header has no column {theirs.get(missing[0], missing[0])!r}"
-        remedy = f"add it to this CSV file, or name yours with --column {missing[0]}=NAME"
-        raise InputError(f"{path}, row {number + 1}", problem, remedy)
-    return number, delimiter
+    path: Path, required: Sequence[str], theirs: Mapping[str, str]
+) -> tuple[list[str], Iterable[Record]]:
+    """The header and the records under it, in the first reading of the file that has one."""
+    closest = (len(required) + 1, 1, list(required))
+    for records in readings(path):
+        for line, record in itertools.islice(records, HEADER_WITHIN):
+            header = [plain(name) for name in record]
+            missing = [ours for ours in required if theirs.get(ours, ours) not in header]
+            if not missing:
+                return header, records
+            closest = min(closest, (len(missing), line, missing))
+    _, line, (ours, *_) = closest
+    problem = f"the header has no column {theirs.get(ours, ours)!r}"
+    raise InputError(
+        f"{path}, row {line}", problem, f"add it, or name yours with --column {ours}=NAME"
+    )

@@ -3,7 +3,7 @@
 from mcts.base import EMPTY, Chunks, Config, Model, Seeds, Work
 from mcts.beam import Beam
 from mcts.compose import Composition, compose
-from mcts.constraints import Constraint, QuotaRules, Quotas
+from mcts.constraints import Constraint, Offers, QuotaRules, Quotas
 from mcts.retrieval import Library, nearest, top_k
 from mcts.search import Search, search
 
@@ -16,6 +16,7 @@ __all__ = [
     "Constraint",
     "Library",
     "Model",
+    "Offers",
     "QuotaRules",
     "Quotas",
     "Search",

@@ -12,6 +12,7 @@ import jax
 
 EMPTY = -1
 """An unused place in a set or a candidate pool. Members come first."""
+MOST_CANDIDATES = 1000
 
 
 class Model(Protocol):
@@ -53,6 +54,8 @@ class Config:
         for name in ("simulations", "candidates", "c_widening", "prior_temperature"):
             if not getattr(self, name) > 0:
                 raise ValueError(f"{name} must be positive, not {getattr(self, name)}")
+        if self.candidates > MOST_CANDIDATES:
+            raise ValueError(f"candidates must be at most {MOST_CANDIDATES}, not {self.candidates}")
 
     def most_children(self, visits: int) -> int:
         """Progressive widening: `children < C * max(n, 1) ** alpha`, as a whole number."""

@@ -68,6 +68,7 @@ def test_the_mcn_paper_preset_has_the_papers_values():
     assert moves[:2] + moves[10:] == pytest.approx([0.01, 0.019, 0.002 * (1 - 0.9**11) / 0.1])
 
 
+@pytest.mark.release
 def test_fine_tuning_starts_from_the_checkpoint_and_moves_it(shop, resnet, tmp_path):
     small = {"steps": 2, "epochs": 0, "batch_size": 8, "checkpoints": 1}
     recipe = preset("mcn", "paper").changed(photo_size=32, blocks=(1, 1, 1, 1), **small)

@@ -1,39 +1,39 @@
-import dataclasses
-
 import numpy as np
+import pyarrow as pa
 import pytest
+from PIL import Image
 
+from data_pipeline.catalog import Catalog
 from data_pipeline.encoders import Identity, load_encoder, pretrained
 from data_pipeline.encoders.base import SIGLIP
+from data_pipeline.errors import BadRows
 from data_pipeline.features import encoded
-from data_pipeline.sources.table import read_catalog
+from data_pipeline.sources import read_source
 from uscm_jax import InputError
 from uscm_jax.models.standardising import stages
 
 
-@pytest.mark.parametrize("dtype", ["float32", "bfloat16"])
-def test_siglip_agrees_with_the_reference_features(mango, siglip, dtype):
-    catalog, rows = read_catalog(mango / "catalog.csv", {}), list(range(0, 9222, 1600))
-    encoder = pretrained.photo_tower("siglip", dtype)
-    ours = next(encoded(dataclasses.replace(catalog, table=catalog.table.take(rows)), encoder))
-    pair = np.float32([ours, np.load(mango / "features/siglip-base-patch16-224.npy")[rows]])
-    assert (pair.prod(0).sum(1) / np.linalg.norm(pair, axis=2).prod(0)).min() > 0.999
-    assert encoder.identity == SIGLIP == Identity.of_name("siglip")
+@pytest.fixture
+def catalog(mango):
+    source = read_source(mango / "catalog.csv", None, {}, None, BadRows())
+    return Catalog(pa.table(source.items.columns), source.photo_root, mango)
 
 
 @pytest.mark.parametrize("dtype", ["float32", "bfloat16"])
-def test_each_resnet_stage_agrees_with_the_reference_features(mango, resnet, dtype):
-    catalog, encoder = (
-        read_catalog(mango / "catalog.csv", {}),
-        pretrained.photo_tower("resnet50", dtype),
-    )
-    ours, theirs = (
-        next(encoded(catalog, encoder)),
-        np.load(mango / "features/resnet-50-stages.first64.npy"),
-    )
-    for pair in map(np.float32, zip(stages(ours), stages(theirs[: len(ours)]), strict=True)):
+@pytest.mark.parametrize(
+    ("name", "file"),
+    [("siglip", "siglip-base-patch16-224"), ("resnet50", "resnet-50-stages.first64")],
+)
+def test_a_port_agrees_with_the_reference_features(
+    mango, catalog, siglip, resnet, name, file, dtype
+):
+    encoder, theirs = pretrained.photo_tower(name, dtype), np.load(mango / f"features/{file}.npy")
+    rows = np.arange(8) * (len(theirs) // 8)
+    for pair in map(
+        np.float32, zip(stages(encoded(catalog, encoder, rows)), stages(theirs[rows]), strict=True)
+    ):
         assert (pair.prod(0).sum(1) / np.linalg.norm(pair, axis=2).prod(0)).min() > 0.999
-    assert encoder.identity == Identity.of_name("resnet50")
+    assert encoder.identity == Identity.of_name(name)
 
 
 def test_checkpoints_are_told_apart_by_their_weights(tmp_path):
@@ -44,3 +44,54 @@ def test_checkpoints_are_told_apart_by_their_weights(tmp_path):
     assert a.matches(c) and not a.matches(b)
     with pytest.raises(InputError, match="cannot read the checkpoint"):
         load_encoder(str(tmp_path / "a/model"))
+
+
+def test_clip_agrees_with_transformers_on_a_random_checkpoint(tmp_path):
+    transformers, torch = pytest.importorskip("transformers"), pytest.importorskip("torch")
+    torch.manual_seed(0)
+    letters = [*"abcdefgh", *(f"{x}</w>" for x in "abcdefgh"), "<|startoftext|>", "<|endoftext|>"]
+    tokenizer = transformers.CLIPTokenizer({x: n for n, x in enumerate(letters)}, [])
+    size = {
+        "hidden_size": 16,
+        "intermediate_size": 24,
+        "num_hidden_layers": 2,
+        "num_attention_heads": 2,
+    }
+    config = transformers.CLIPConfig(
+        text_config=size
+        | {"vocab_size": 18, "bos_token_id": 0, "eos_token_id": 2},  # as FashionCLIP's
+        vision_config=size | {"image_size": 32, "patch_size": 8},
+        projection_dim=12,
+    )
+    model = transformers.CLIPModel(config).eval()
+    processor = transformers.CLIPImageProcessorPil(size={"shortest_edge": 32}, crop_size=32)
+    for part in (model, tokenizer, processor):
+        part.save_pretrained(tmp_path)
+    photo, texts = (
+        Image.fromarray(np.random.default_rng(0).integers(0, 256, (77, 50, 3), "u1")),
+        ["bad cab", "H"],
+    )
+    photo.save(tmp_path / "photo.png")
+    with torch.inference_mode():
+        inputs = tokenizer(texts, padding=True, return_tensors="pt")
+        theirs = model(**inputs, **processor(photo, return_tensors="pt"))
+
+    encoder = pretrained.photo_tower(str(tmp_path), "float32")
+    ours = np.float32(
+        encoded(Catalog(pa.table({"image": ["photo.png"]}), tmp_path, tmp_path), encoder)
+    )
+    np.testing.assert_allclose(ours / np.linalg.norm(ours), theirs.image_embeds, atol=2e-3)
+    ours = pretrained.text_tower(str(tmp_path), encoder.identity)(texts)
+    np.testing.assert_allclose(ours, theirs.text_embeds, atol=1e-5)
+
+
+def test_siglips_text_tower_agrees_with_transformers(siglip):
+    transformers, torch = pytest.importorskip("transformers"), pytest.importorskip("torch")
+    from tokenizers import Tokenizer
+
+    ids = Tokenizer.from_file(str(siglip.folder / "tokenizer.json")).encode("Red boots!").ids
+    with torch.inference_mode():
+        model = transformers.SiglipTextModel.from_pretrained(siglip.folder)
+        theirs = model(torch.tensor([ids + [1] * (64 - len(ids))])).pooler_output.numpy()
+    ours = pretrained.text_tower("siglip", SIGLIP)(["Red boots!"])
+    np.testing.assert_allclose(ours, theirs / np.linalg.norm(theirs), atol=1e-4)

@@ -82,7 +82,7 @@ def test_evaluate_sets_the_model_beside_the_shortcuts(uscm, shop, run, mcn_run, 
     assert looks["model"]["s_valid"]["value"] == looks["stylists"]["s_valid"]["value"] == 1
     assert looks["model"]["category_jsd"]["value"] < 0.01
     assert looks["model, no rules"]["s_valid"]["value"] > 0.85
-    assert found["diagnosis"]["replacement"]["intruder"]["low"] > 0.4
+    assert found["diagnosis"]["removal"]["intruder"]["low"] > 0.4
     assert found["revision"]["model"]["improved"]["value"] > 0.8
 
 

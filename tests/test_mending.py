@@ -55,10 +55,13 @@ def test_the_gradient_agrees_with_finite_differences(mcn):
 
 def test_removal_blames_by_what_the_score_gains(stylist):
     a, b, c = items = stylist.catalog.ids[:3]
-    whole, no_a, no_b, neither = stylist.score([items, [b, c], [a, c], [c]])
+    whole, no_a, no_b, no_c, only_b, only_c = stylist.score(
+        [items, [b, c], [a, c], [a, b], [b], [c]]
+    )
     blame = stylist.critic.blame(padded([[0, 1, 2]]), "removal")
     assert blame.items[0, :2] == pytest.approx([no_a - whole, no_b - whole], abs=1e-4)
-    assert blame.pairs[0, 0, 1, 0] == pytest.approx(no_a + no_b - neither - whole, abs=1e-4)
+    lead = blame.pairs[0, 0, 1, 0] - blame.pairs[0, 0, 2, 0]
+    assert lead == pytest.approx(no_b - only_c - no_c + only_b, abs=1e-4)
 
 
 def test_the_intruder_is_the_first_suspect_and_no_item_is_dropped(either, spoiled):

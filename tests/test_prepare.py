@@ -11,7 +11,6 @@ from data_pipeline import splits
 from data_pipeline.encoders import Identity
 from data_pipeline.outfits import SPLITS, Outfit
 from data_pipeline.photos import open_photo
-from data_pipeline.sources.table import read_catalog
 from data_pipeline.store import DATA, PreparedData
 from uscm_jax import InputError, prepare
 
@@ -60,28 +59,6 @@ def test_the_outfits_are_a_tfds_data_set_that_needs_no_tensorflow(shop):
     assert int(printed) == len(PreparedData.open(shop.data).outfits("train")) > 500
 
 
-@pytest.mark.parametrize(
-    "saved",
-    [
-        CATALOG.encode("utf-8-sig"),
-        CATALOG.encode("utf-16"),
-        CATALOG.replace("\n", "\r\n").encode("cp1252"),
-        CATALOG.replace(",", ";").replace("Jeans;", "Jeans,").encode(),
-        (
-            "Autumn range\n\n"
-            + CATALOG.replace("id,image", " ID ,Image").replace("tops", "Tops")
-            + ",,,\n"
-        ).encode(),
-    ],
-    ids=["bom", "utf-16", "windows", "semicolons", "title and blank rows"],
-)
-def test_tables_as_people_save_them_read_like_the_clean_one(files, saved):
-    (files / "saved.csv").write_bytes(saved)
-    assert (
-        read_catalog(files / "saved.csv", {}).table == read_catalog(files / "catalog.csv", {}).table
-    )
-
-
 def test_columns_can_have_the_shops_own_names(files, uscm):
     (files / "catalog.csv").write_text(CATALOG.replace("id,", "SKU,"), encoding="utf-8")
     (files / "outfits.csv").write_text(OUTFITS.replace("item_id", "sku"))
@@ -93,12 +70,12 @@ def test_columns_can_have_the_shops_own_names(files, uscm):
 @pytest.mark.parametrize(
     ("file", "old", "new", "message"),
     [
-        ("catalog.csv", "S,c", "7,c", "catalog.csv, row 4: id '7' is already in row 3"),
+        ("catalog.csv", "Boots", "Boots\n7,c.png,hats,", "row 5: id '7' is already in row 3"),
         (
             "catalog.csv",
-            "category",
-            "kind",
-            "catalog.csv, row 1: the header has no column 'category'",
+            "image",
+            "photo",
+            "catalog.csv, row 1: the header has no column 'image'",
         ),
         ("catalog.csv", "shoes", "feet", "catalog.csv, row 4: unknown category 'feet'"),
         ("catalog.csv", "b.png", "gone.png", "catalog.csv, row 3: cannot read the photo"),

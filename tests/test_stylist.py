@@ -8,9 +8,10 @@ import numpy as np
 import pytest
 from algorithm1 import Oracle
 
+from data_pipeline.categories import CODE
 from data_pipeline.outfits import padded
 from data_pipeline.sources.wardrobe import harmony
-from uscm_jax import InputError, Stylist, prepare
+from uscm_jax import InputError, Rules, Stylist, prepare
 
 
 def is_wearable(garments):
@@ -148,7 +149,7 @@ def test_a_run_serves_another_catalogue_without_shoes_and_never_adds_other(shop,
             assert look.status == "no bottoms in the catalogue"
         else:
             assert look.status == "ok" and "all-body" in categories
-    assert not stylist.wearability.asks_for_shoes
+    assert not stylist.rulebook(Rules()).stocked[CODE["shoes"]]
 
 
 def test_suggestions_can_be_worn_and_can_be_narrowed(shop, stylist, looks):

@@ -11,13 +11,12 @@ import jax
 import jax.numpy as jnp
 import numpy as np
 
-from data_pipeline.categories import CATEGORIES
 from data_pipeline.compiling import compiled
 from data_pipeline.outfits import EMPTY
 from uscm_jax.index import Index, by_size
 from uscm_jax.models.mcn import MCN
 
-Method = Literal["shortfall", "gradient", "replacement", "removal"]
+Method = Literal["shortfall", "gradient", "removal"]
 FEWEST_ITEMS = 3  # of two, each is as much to blame as the other
 
 
@@ -29,33 +28,21 @@ class Blame(NamedTuple):
 
 @dataclass(frozen=True)
 class Critic:
-    """Blames by one of four methods.
+    """Blames by one of three methods.
 
     `gradient` is MCN's: minus the score's derivative by each similarity. That says what the score
     leans on, and not what is wrong, so `shortfall` multiplies the derivative by how far the
-    similarity lies below the usual. Any model can say what it gains by an item's `removal`, or by
-    its `replacement` with the average of its category; a pair's blame is then the gain that the
-    two items' own gains count twice.
+    similarity lies below the usual. Any model can say what it gains by an item's `removal`; a
+    pair's blame is then the gain that the two items' own gains count twice, less that of the set's
+    average pair.
     """
 
     index: Index
-    categories: np.ndarray  # [N]
 
     @property
     def methods(self) -> tuple[Method, ...]:
         """Those that the model allows, the default first."""
         return get_args(Method)[0 if isinstance(self.index.model, MCN) else 2 :]
-
-    @functools.cached_property
-    def with_averages(self) -> Index:
-        """The index, followed by an average item of each category."""
-        members = self.categories == np.arange(len(CATEGORIES))[:, None]
-        shares = np.float32(members / np.maximum(members.sum(1, keepdims=True), 1))
-
-        def average(column: np.ndarray) -> np.ndarray:
-            return shares @ column if column.dtype.kind == "f" else column[members.argmax(1)]
-
-        return self.index.extended(jax.tree.map(average, self.index.embedding))
 
     def blame(self, sets: np.ndarray, method: Method | None = None, pairs: bool = True) -> Blame:
         """Of sets [R, S]. Without `pairs`, a method may save work and leave them out."""
@@ -63,7 +50,7 @@ class Critic:
         if method in ("shortfall", "gradient"):
             found = self._by_gradient(sets, method == "shortfall")
         else:
-            found = self._by_change(sets, method == "replacement", pairs)
+            found = self._by_removal(sets, pairs)
         return found._replace(items=np.where(sets != EMPTY, found.items, -np.inf))
 
     def _by_gradient(self, sets: np.ndarray, shortfall: bool) -> Blame:
@@ -79,24 +66,23 @@ class Critic:
             pairs[chosen, held, held] = part.pairs[:, held, held]
         return Blame(score, items, pairs)
 
-    def _by_change(self, sets: np.ndarray, replace: bool, with_pairs: bool) -> Blame:
-        index, present = self.with_averages if replace else self.index, sets != EMPTY
-        stand_ins = (
-            self.index.size + self.categories[sets] if replace else np.full_like(sets, EMPTY)
-        )
+    def _by_removal(self, sets: np.ndarray, with_pairs: bool) -> Blame:
+        index, present = self.index, sets != EMPTY
         kinds = (
             np.tri(sets.shape[1], dtype=bool) if with_pairs else np.eye(sets.shape[1], dtype=bool)
         )
         row, one, other = np.nonzero(present[:, :, None] & present[:, None] & kinds)
         changed = sets[row]
         for place in one, other:
-            changed[np.arange(len(row)), place] = stand_ins[row, place]
+            changed[np.arange(len(row)), place] = EMPTY
         score, values = np.split(index.read(np.concatenate([sets, changed])).value, [len(sets)])
 
         gains = np.zeros((len(sets), *kinds.shape), np.float32)
         gains[row, one, other] = gains[row, other, one] = values - score[row]
         items = np.diagonal(gains, axis1=1, axis2=2)
-        pairs = (items[:, :, None] + items[:, None] - gains) * ~np.eye(len(kinds), dtype=bool)
+        pairs = items[:, :, None] + items[:, None] - gains
+        exists = present[:, :, None] & present[:, None] & ~np.eye(len(kinds), dtype=bool)
+        pairs = (pairs - pairs.mean((1, 2), where=exists, keepdims=True)) * exists
         return Blame(score, items, pairs[..., None] if with_pairs else None)
 
 

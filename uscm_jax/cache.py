@@ -4,6 +4,7 @@ import contextlib
 import hashlib
 import os
 from pathlib import Path
+from typing import Any
 
 import jax
 import numpy as np
@@ -26,15 +27,17 @@ def keep_compiled_programs() -> None:
         jax.config.update("jax_persistent_cache_min_compile_time_secs", 0.05)
 
 
-def cached_embedding(
-    model: OutfitModel, variables: dict, items: Items, items_name: str
-) -> Embedding:
-    """`embed_items`, stored under a fingerprint of the items, the weights and the models' code."""
-    weights = hashlib.sha256()
-    for leaf in jax.tree.leaves(variables):
-        weights.update(np.asarray(leaf).tobytes())
+def signature(model: OutfitModel, variables: Any, features: str, categories: np.ndarray) -> str:
+    """A fingerprint of all that decides an embedding, the models' code included."""
+    arrays = hashlib.sha256()
+    for leaf in jax.tree.leaves((variables, categories)):
+        arrays.update(np.asarray(leaf).tobytes())
     code = [file_digest(path) for path in sorted((Path(__file__).parent / "models").glob("*.py"))]
-    name = fingerprint(items_name, repr(model), weights.hexdigest(), code)
+    return fingerprint(features, repr(model), arrays.hexdigest(), code)
+
+
+def cached_embedding(model: OutfitModel, variables: Any, items: Items, name: str) -> Embedding:
+    """`embed_items`, stored under their `signature`."""
     path = folder() / "embeddings" / name
 
     shapes = embedding_shapes(model, variables, items)

@@ -72,4 +72,4 @@ def _sentence(suspect: str, pair: Pair, passes: bool, catalog: Catalog, stages: 
         name for name, part in ASPECTS.items() if sum(against[part]) >= MOSTLY * sum(against)
     ]
     aspect = f", mostly in {aspects[0]}" if stages and aspects else ""
-    return f"{one} clashes with {other}{aspect}."
+    return f"{one} clashes most with {other}{aspect}."

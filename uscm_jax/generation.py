@@ -31,6 +31,7 @@ class Generator:
     index: Index
     grammar: Grammar | None = None
     categories: Any = None  # [N], with a grammar
+    appeal: np.ndarray | None = None  # [N] added to the policy's logits
 
     @functools.cached_property
     def _on_mesh(self) -> tuple[Any, mcts.Library]:
@@ -39,6 +40,8 @@ class Generator:
             keys = np.zeros((self.index.size, 1), np.float32)
         if self.grammar is not None:
             keys = np.column_stack([keys, np.eye(len(CATEGORIES), dtype=bool)[self.categories]])
+        if self.appeal is not None:
+            keys = np.column_stack([keys, self.appeal])
         library = mcts.Library.build(np.asarray(keys, jnp.dtype(self.index.model.dtype)))
         guide = _Guide(self.index.weights, self.grammar, self.categories)
         return devices.place((guide, library), devices.WHOLE)
@@ -58,7 +61,7 @@ class Generator:
         config: mcts.Config,
         constraint: mcts.Constraint | None,
         batch: int,
-        method: Callable[..., mcts.Composition] = mcts.compose,
+        method: Callable[..., Any] = mcts.compose,
     ) -> mcts.Composition:
         """Grows seeds given as NumPy arrays, `batch` at a time. Keys are raw: see `seed_keys`."""
         count, parts = len(seeds.items), []
@@ -110,7 +113,7 @@ class _Guide(NamedTuple):
 @functools.partial(compiled, static_argnums=(0, 1, 2))
 def _compose(
     model: OutfitModel,
-    method: Callable[..., mcts.Composition],
+    method: Callable[..., Any],
     config: mcts.Config,
     guide: _Guide,
     library: mcts.Library,
@@ -121,8 +124,17 @@ def _compose(
         chunks = mcts.Chunks.for_batch(*seeds.items.shape)
         if seeds.key is not None:
             seeds = seeds._replace(key=jax.random.wrap_key_data(seeds.key, impl="threefry2x32"))
-        evaluate = Partial(lambda guide, sets, _: guide.read(model, chunks.tokens, sets), guide)
-        found = method(evaluate, library, seeds, config, constraint=constraint, chunks=chunks)
+
+        def evaluate(guide: _Guide, sets: jax.Array, _: None) -> tuple[jax.Array, jax.Array]:
+            value, intent = guide.read(model, chunks.tokens, sets)
+            spare = (0, 0), (0, library.latents.shape[-1] - intent.shape[1])  # a column of appeal
+            return value, jnp.pad(intent, spare, constant_values=model.temperature)
+
+        found = method(
+            Partial(evaluate, guide), library, seeds, config, constraint=constraint, chunks=chunks
+        )
+        if not isinstance(found, mcts.Composition):
+            return found
         return found._replace(value=found.value - guide.worth(found.items))  # the model's own score
 
     mesh, specs = devices.mesh(), (devices.WHOLE,) * 3 + (devices.SPLIT,)

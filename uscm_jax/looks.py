@@ -29,6 +29,10 @@ class Results(list[Result]):
         super().__init__(results)
         self.catalog = catalog
 
+    def __getitem__(self, where: Any) -> Any:
+        found = super().__getitem__(where)
+        return Results(found, self.catalog) if isinstance(where, slice) else found
+
     def _repr_html_(self) -> str:
         from uscm_jax.lookbook import inline
 

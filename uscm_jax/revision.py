@@ -10,11 +10,12 @@ import jax.numpy as jnp
 import numpy as np
 
 import mcts
+from data_pipeline.categories import CATEGORIES
 from data_pipeline.compiling import compiled
 from data_pipeline.outfits import EMPTY
 from data_pipeline.questions import with_each, without
 from uscm_jax.blame import Critic
-from uscm_jax.index import by_size, read_sets
+from uscm_jax.index import Index, by_size, read_sets
 from uscm_jax.models.base import OutfitModel
 from uscm_jax.suggestion import Openings
 
@@ -44,6 +45,7 @@ class Revision:
 @dataclass(frozen=True)
 class Reviser:
     critic: Critic
+    categories: np.ndarray  # [N]
 
     def revise(
         self,
@@ -96,10 +98,21 @@ class Reviser:
         index = self.critic.index
         if index.model.has_policy:
             return index.read(rest).intent
-        filled = np.column_stack([index.size + self.critic.categories[leaving], rest])
-        program = functools.partial(_slopes, index.model, self.critic.with_averages.weights)
+        filled = np.column_stack([index.size + self.categories[leaving], rest])
+        program = functools.partial(_slopes, index.model, self._with_averages.weights)
         places, slopes = zip(*by_size(program, filled), strict=True)
         return np.concatenate(slopes)[np.argsort(np.concatenate(places))]
+
+    @functools.cached_property
+    def _with_averages(self) -> Index:
+        """The index, followed by an average item of each category."""
+        members = self.categories == np.arange(len(CATEGORIES))[:, None]
+        shares = np.float32(members / np.maximum(members.sum(1, keepdims=True), 1))
+
+        def average(column: np.ndarray) -> np.ndarray:
+            return shares @ column if column.dtype.kind == "f" else column[members.argmax(1)]
+
+        return self.critic.index.extended(jax.tree.map(average, self.critic.index.embedding))
 
     @functools.cached_property
     def _library(self) -> mcts.Library:

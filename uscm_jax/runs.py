@@ -78,7 +78,7 @@ def claim(folder: Path, fresh: dict[str, Any], seen: Seen) -> Iterator[dict[str,
         devices.wait_for_all("claimed")
         manifest = RUN.read(folder)
         manifest["recipe"] = Recipe.from_json(manifest["recipe"]).to_json()
-        for name in ("recipe", "encoder", "data"):
+        for name in ("recipe", "encoder", "data", "init"):
             if manifest[name] != fresh[name]:
                 problem = f"this run was started with different {name} settings"
                 raise InputError(
@@ -95,7 +95,13 @@ def save(
     scores: dict[str, float],
 ) -> None:
     """Stores a checkpoint and notes it in `manifest`. Of equal merits, the later one is best."""
-    ocp.save_checkpointables(_path(folder, step), parts, overwrite=True)
+    try:
+        ocp.save_checkpointables(_path(folder, step), parts, overwrite=True)
+    except Exception as error:  # Orbax and TensorStore raise many kinds
+        problem = f"a checkpoint cannot be written ({error!s:.100})"
+        raise InputError(
+            folder, problem, "make room on the disk, and run the command again"
+        ) from error
     manifest["step"] = step
     if manifest["best"] is None or scores["merit"] >= manifest["best"]["merit"]:
         manifest["best"] = {"step": step, **scores}

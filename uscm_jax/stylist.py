@@ -1,45 +1,44 @@
-"""The one front door for Python and the commands: ids in, looks and scores out."""
+"""The one front door for Python, the commands and the server: ids in, looks and scores out."""
 
 import copy
 import dataclasses
 import functools
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from pathlib import Path
 from typing import Any, Literal
 
 import numpy as np
 
-import mcts
+from data_pipeline.catalog import Catalog
 from data_pipeline.categories import category_code
 from data_pipeline.encoders import RESNET
 from data_pipeline.errors import InputError
 from data_pipeline.outfits import EMPTY, MAX_ITEMS, padded
 from data_pipeline.precision import Dtype, narrow_kernels
 from data_pipeline.store import PreparedData
-from uscm_jax import variations
+from uscm_jax import prompts
 from uscm_jax.blame import FEWEST_ITEMS, Critic, Method
-from uscm_jax.cache import cached_embedding
+from uscm_jax.cache import cached_embedding, signature
 from uscm_jax.diagnosis import Diagnosis, diagnoses
-from uscm_jax.generation import Generator, seed_keys
-from uscm_jax.index import Index
-from uscm_jax.inputs import features_for
-from uscm_jax.looks import OK, Look, Results
+from uscm_jax.exploring import Branch, first_tree
+from uscm_jax.generation import Generator
+from uscm_jax.guests import Guest, with_guests
+from uscm_jax.index import Index, embed_items
+from uscm_jax.inputs import features_of
+from uscm_jax.job import Job, quotas
+from uscm_jax.limits import check_limits
+from uscm_jax.looks import Look, Results
 from uscm_jax.models.base import Items
 from uscm_jax.revision import Reviser, Revision
-from uscm_jax.rules import Wearability
+from uscm_jax.rulebook import Rulebook
+from uscm_jax.rules import Rules
 from uscm_jax.runs import Run
 from uscm_jax.suggestion import Ranking, Suggester
 
 Outfits = Sequence[Sequence[str]]
 Where = Callable[[int], str]
 
-LIMITS = {
-    "simulations": (1, 5000),
-    "looks": (1, 100),
-    "max_items": (2, 12),
-    "top": (1, 1000),
-    "max_swaps": (0, MAX_ITEMS),
-}
+USUAL = Rules()
 OUTFITS_AT_ONCE = 4096
 
 
@@ -51,22 +50,29 @@ class Stylist:
     """
 
     def __init__(self, run: Run, data: PreparedData, dtype: Dtype = "float32") -> None:
-        features = features_for(run.recipe.model, data, run.encoder)
-        width, needed = features.values.shape[1], run.manifest["feature_width"]
-        if width != needed:
-            problem = f"its features are {width} wide, and the run's {needed}"
-            raise InputError(
-                data.folder, problem, "prepare it with the encoder that the run was trained on"
-            )
-        self.run, self.data, self.catalog, self.features = run, data, data.catalog, features
-        model = run.recipe.model.clone(dtype=dtype)
-        variables = narrow_kernels(run.variables, dtype)
-        items = Items(features.values, self.catalog.categories)
-        embedding = cached_embedding(
-            model, variables, items, features.file + data.manifest["items"]
-        )
-        self.index = Index(model, variables, embedding)
-        self.generator = Generator(self.index, run.grammar, self.catalog.categories)
+        features = features_of(run, data)
+        self.run, self.data, self.features = run, data, features
+        model, variables = run.recipe.model.clone(dtype=dtype), narrow_kernels(run.variables, dtype)
+        items = Items(features.values, data.catalog.categories)
+        self._signature = signature(model, variables, features.file, items.category)
+        embedding = cached_embedding(model, variables, items, self._signature)
+        self._take_up(data.catalog, Index(model, variables, embedding))
+
+    def _take_up(self, catalog: Catalog, index: Index) -> None:
+        """Sets all that follows from a catalogue and its index. Each part works only when used."""
+        self.catalog, self.index = catalog, index
+        self.generator = generator = Generator(index, self.run.grammar, catalog.categories)
+        self.suggester = Suggester(index, self.run.recipe.rerank)
+        self.critic = Critic(index)
+        self._reviser, features = Reviser(self.critic, catalog.categories), self.features
+        self.rulebook = functools.lru_cache(8)(functools.partial(Rulebook, catalog))
+
+        @functools.lru_cache(4)
+        def steered(prompt: str) -> Generator:
+            appeal = prompts.appeal(prompt, features, catalog.categories)
+            return dataclasses.replace(generator, appeal=appeal)
+
+        self._steered = steered
 
     @classmethod
     def load(cls, run: Path | str, data: Path | str, dtype: Dtype = "float32") -> "Stylist":
@@ -76,12 +82,30 @@ class Stylist:
     def with_run(self, run: Run) -> "Stylist":
         """The same weights under another grammar or other constants of the search."""
         other = copy.copy(self)
-        other.run, other.generator = run, dataclasses.replace(self.generator, grammar=run.grammar)
+        other.run = run
+        other._take_up(self.catalog, self.index)
         return other
 
-    @functools.cached_property
-    def wearability(self) -> Wearability:
-        return Wearability.of(self.catalog)
+    def with_photos(self, photos: Mapping[Path | str, str | None]) -> "Stylist":
+        """A stylist that also knows these photos, each with its category or None for a guess.
+
+        A photo's id is its path as given. It can stand in any outfit, and is never added to one.
+        """
+        guests = [
+            Guest.of(str(path), Path(path), kind, self.features) for path, kind in photos.items()
+        ]
+        return self.with_guests(guests, room=-(-len(guests) // 8) * 8) if guests else self
+
+    def with_guests(self, guests: Sequence[Guest], room: int) -> "Stylist":
+        """`room` is at least their number. Stylists of equal room share compiled programs."""
+        catalog, other = with_guests(self.catalog, guests, room), copy.copy(self)
+        known = [guest.features for guest in guests] or self.features.values[:1]
+        features = np.resize(known, (room, len(known[0]))).astype(self.features.values.dtype)
+        items = Items(features, catalog.categories[-room:])
+        more = embed_items(self.index.model, self.index.variables, items)
+        other._signature = signature(self.index.model, more, self._signature, items.category)
+        other._take_up(catalog, self.index.extended(more))
+        return other
 
     def complete(self, seeds: Outfits, **options: Any) -> Results[Look]:
         """Grows each seed into a look. The options are those of `generate`."""
@@ -93,63 +117,63 @@ class Stylist:
         *,
         simulations: int | None = None,
         looks: int = 1,
-        rules: Literal["wearable", "none"] = "wearable",
+        rules: Rules | Literal["none"] = USUAL,
         max_items: int = 6,
+        prompt: str = "",
         random_seed: int = 0,
+        shard: int = 0,
+        shards: int = 1,
         where: Where = "seed {}".format,
-    ) -> Iterator[Look]:
-        """Yields looks in the seeds' order, a batch at a time, after checking every seed.
+    ) -> Job:
+        """Checks every seed. Iterating over the result makes their looks, a batch at a time.
 
         Args:
             seeds: the items that each look must hold.
             simulations: the search's budget for each added item; the run's own when absent.
             looks: how many different looks each seed gets. The first is the search's best, and
                 the others are sampled. If fewer are found, one more entry says so in its status.
-            rules: `none` is the paper's search, which may leave a look unwearable.
+            rules: the shop's own, on top of wearability. `none` is the paper's search: neither.
             max_items: the largest look.
+            prompt: words that steer the choice of items, such as an occasion or a season.
             random_seed: changes the sampled looks.
+            shard: which of the seeds' `shards` consecutive parts to grow, from 0.
+            shards: how many machines share the job, and its cap on uses.
             where: names a seed by its position.
         """
         if not self.index.model.has_policy:
             raise InputError(self.run.folder, "this model cannot generate", "train a USCM")
-        if rules not in ("wearable", "none"):
-            raise InputError("rules", f"{rules!r} is unknown", "use 'wearable' or 'none'")
+        if rules != "none" and not isinstance(rules, Rules):
+            raise InputError("rules", f"{rules!r} is unknown", "give a Rules, or 'none'")
         config = self.run.recipe.search
         simulations = config.simulations if simulations is None else simulations
-        _check_limits(simulations=simulations, looks=looks, max_items=max_items)
+        check_limits(simulations=simulations, looks=looks, max_items=max_items, shards=shards)
+        if not 0 <= shard < shards:
+            raise InputError("shard", f"{shard} is out of range", f"give 0 to {shards - 1}")
+        book = self.rulebook(rules) if isinstance(rules, Rules) else None
+        if book and book.rules.min_items > max_items:
+            raise InputError("min_items", "this is above the largest look", "raise --max-items")
         config = dataclasses.replace(config, simulations=simulations)
         rows = self.rows(seeds, where, max_items, "shorten it, or raise --max-items")
-        wearability = self.wearability if rules == "wearable" else None
-        batch = Generator.batch_size(len(seeds) * looks, config)
+        batch = Generator.batch_size(len(rows) * looks, config)  # whatever the shard
+        cap = book and book.rules.max_uses
+        options = repr((config, looks, rules, max_items, prompt, random_seed, shard, shards))
+        return Job(
+            self._steered(prompt.strip()) if prompt.strip() else self.generator,
+            self.catalog,
+            rows[len(rows) * shard // shards : len(rows) * (shard + 1) // shards],
+            book,
+            config,
+            looks,
+            max_items,
+            random_seed,
+            batch,
+            quotas(cap, len(self.catalog), shard, shards) if cap else None,
+            [self._signature, self.run.manifest, self.data.manifest["items"], options],
+        )
 
-        def attempt(numbers: Sequence[variations.Attempt]) -> Iterator[Look]:
-            chosen, tries = map(list, zip(*numbers, strict=True))
-            grown = mcts.Seeds(padded([rows[at] for at in chosen], max_items))
-            if wearability:
-                grown = grown._replace(rules=wearability.for_seeds(len(chosen)))
-            if looks > 1:
-                heat = np.float32(variations.TEMPERATURE * simulations) * (np.array(tries) > 0)
-                keys = seed_keys(random_seed, [seeds[at] for at in chosen], tries)
-                grown = grown._replace(temperature=heat, key=keys)
-            constraint = wearability.constraint if wearability else None
-            result = self.generator.compose(grown, config, constraint, batch)
-            for at, items, value, wearable in zip(chosen, *result[:3], strict=True):
-                status = OK if wearable else self.wearability.why_unwearable(items, max_items)
-                yield Look(self.ids(items), list(seeds[at]), float(value), status)
-
-        def all_looks() -> Iterator[Look]:
-            for start in range(0, len(seeds), batch):
-                group = range(len(seeds))[start : start + batch]
-                for found in variations.different_looks(attempt, group, looks):
-                    yield from found
-                    if len(found) < looks and found[0].status == OK:
-                        seed, status = (
-                            found[0].seed,
-                            f"only {len(found)} of {looks} different looks found",
-                        )
-                        yield Look(seed, seed, self.score([seed])[0], status)
-
-        return all_looks()
+    def explore(self, seed: Sequence[str], **options: Any) -> Results[Branch]:
+        """The tree of the search for the first item to add. The options are those of `generate`."""
+        return Results([first_tree(self.generate([seed], **options))], self.catalog)
 
     def score(self, outfits: Outfits, *, where: Where = "outfit {}".format) -> list[float]:
         """How well each outfit's items go together, as a logit: higher is better."""
@@ -163,32 +187,33 @@ class Stylist:
         top: int = 10,
         choices: Sequence[Sequence[str] | None] | None = None,
         categories: Sequence[str | None] | None = None,
+        rules: Rules = USUAL,
         where: Where = "outfit {}".format,
     ) -> list[list[str]]:
-        """The best items to add to each outfit, best first.
+        """The best items that the rules let be added to each outfit, best first.
 
         An outfit's entry in `choices` or `categories` narrows its candidates. Without either,
         they are all the items that can be worn with it.
         """
-        _check_limits(top=top)
-        rows = self.rows(outfits, where, MAX_ITEMS - 1)
-        sets, codes = padded(rows, MAX_ITEMS - 1), np.full(len(rows), EMPTY, np.int32)
+        check_limits(top=top)
+        rows, book = self.rows(outfits, where, MAX_ITEMS - 1), self.rulebook(rules)
+        sets, codes = _evenly_padded(rows), np.full(len(rows), EMPTY, np.int32)
         given: dict[int, np.ndarray] = {}
         nothing = [None] * len(rows)
         wishes = zip(rows, choices or nothing, categories or nothing, strict=True)
-        for at, (_, ids, category) in enumerate(wishes):
+        for at, (items, ids, category) in enumerate(wishes):
             if category is not None:
                 codes[at] = category_code(category, where(at))
             if ids is not None:
                 offered = np.unique(np.array(self.catalog.rows_of(ids, where(at)), int))
                 fits = (self.catalog.categories[offered] == codes[at]) | (category is None)
-                given[at] = offered[fits]
+                given[at] = offered[fits & book.admits(items, offered)]
         found: dict[int, Ranking] = {}
         if given:
             rankings = self.suggester.among(sets[list(given)], list(given.values()))
             found.update(zip(given, rankings, strict=True))
         if free := [at for at in range(len(rows)) if at not in given]:
-            openings = self.wearability.openings(sets[free], codes[free])
+            openings = book.openings(sets[free], codes[free])
             found.update(zip(free, self.suggester.best(sets[free], openings, top), strict=True))
         return [self.ids(found[at].items[:top]) for at in range(len(rows))]
 
@@ -214,15 +239,16 @@ class Stylist:
         locked: Sequence[Sequence[str] | None] | None = None,
         threshold: float | None = None,
         max_swaps: int = 3,
+        rules: Rules = USUAL,
         where: Where = "outfit {}".format,
     ) -> Results[Revision]:
         """Swaps each outfit's worst items within their categories until it scores `threshold`.
 
         The threshold is the run's pass mark when absent. An outfit's `locked` ids stay.
         """
-        _check_limits(max_swaps=max_swaps)
+        check_limits(max_swaps=max_swaps)
         threshold = self.run.pass_mark if threshold is None else threshold
-        before = padded(self._diagnosable(outfits, where))
+        before = _evenly_padded(self._diagnosable(outfits, where))
         stays = np.zeros(before.shape, bool)
         for at, (outfit, ids) in enumerate(
             zip(before, locked or [None] * len(before), strict=True)
@@ -233,7 +259,7 @@ class Stylist:
             stays[at] = np.isin(outfit, kept)
         found = Results[Revision]([], self.catalog)
         for sets, fixed in zip(_batches(before), _batches(stays), strict=True):
-            openings = self.wearability.stand_ins
+            openings = self.rulebook(rules).stand_ins
             after, order = self._reviser.revise(sets, fixed, openings, threshold, max_swaps)
             scores = zip(*(self.index.read(x).value.tolist() for x in (after, sets)), strict=True)
             for new, old, numbers, (score, first) in zip(
@@ -264,14 +290,6 @@ class Stylist:
     def ids(self, rows: np.ndarray) -> list[str]:
         return [self.catalog.ids[row] for row in rows.tolist() if row != EMPTY]
 
-    @functools.cached_property
-    def critic(self) -> Critic:
-        return Critic(self.index, self.catalog.categories)
-
-    @functools.cached_property
-    def _reviser(self) -> Reviser:
-        return Reviser(self.critic)
-
     def _diagnosable(self, outfits: Outfits, where: Where) -> list[list[int]]:
         rows = self.rows(outfits, where)
         for at, items in enumerate(rows):
@@ -280,17 +298,11 @@ class Stylist:
                 raise InputError(where(at), problem, f"give at least {FEWEST_ITEMS} items")
         return rows
 
-    @functools.cached_property
-    def suggester(self) -> Suggester:
-        return Suggester(self.index, self.run.recipe.rerank)
-
 
 def _batches(outfits: Any) -> Iterator[Any]:
     return (outfits[at : at + OUTFITS_AT_ONCE] for at in range(0, len(outfits), OUTFITS_AT_ONCE))
 
 
-def _check_limits(**values: int) -> None:
-    for name, value in values.items():
-        least, most = LIMITS[name]
-        if not least <= value <= most:
-            raise InputError(name, f"{value} is out of range", f"give {least} to {most}")
+def _evenly_padded(rows: Sequence[Sequence[int]]) -> np.ndarray:
+    """To one of a few widths, so that few programs are compiled."""
+    return padded(rows, -(-max(map(len, rows), default=1) // 8) * 8)

@@ -11,11 +11,15 @@ Attempt = tuple[int, int]  # a seed, and which of its attempts this is
 
 
 def different_looks(
-    attempt: Callable[[Sequence[Attempt]], Iterable[Look]], seeds: range, wanted: int
+    attempt: Callable[[Sequence[Attempt]], Iterable[Look]],
+    seeds: range,
+    wanted: int,
+    keep: Callable[[Look], None],
 ) -> list[list[Look]]:
     """Up to `wanted` different looks for each seed, or its one failed look.
 
     A seed gets the first different ones among its numbered attempts, whatever its neighbours do.
+    `keep` hears of each before the next attempt is taken.
     """
     found: dict[int, dict[frozenset[str], Look]] = {seed: {} for seed in seeds}
     tried, most = dict.fromkeys(seeds, 0), ATTEMPTS_PER_LOOK * wanted
@@ -28,8 +32,8 @@ def different_looks(
     ]:
         for (seed, _), look in zip(due, attempt(due), strict=True):
             tried[seed] += 1
-            if look.status == OK:
-                found[seed].setdefault(frozenset(look.items), look)
-            else:
+            if look.status != OK:
                 failed[seed] = look
+            elif found[seed].setdefault(frozenset(look.items), look) is look:
+                keep(look)
     return [list(found[seed].values()) or [failed[seed]] for seed in seeds]

@@ -1,14 +1,37 @@
 """Frozen photo and text encoders, by name. Loading one imports JAX; identities do not."""
 
+import functools
 from collections.abc import Callable, Sequence
+from pathlib import Path
 
 import numpy as np
 
-from data_pipeline.encoders.base import RESNET, SIGLIP, Encoder, Identity
+from data_pipeline.encoders.base import KNOWN, RESNET, SIGLIP, Encoder, Identity
 
-__all__ = ["RESNET", "SIGLIP", "Encoder", "Identity", "load_encoder", "load_text_tower"]
+__all__ = [
+    "RESNET",
+    "SIGLIP",
+    "Encoder",
+    "Identity",
+    "has_text_tower",
+    "load_encoder",
+    "load_text_tower",
+    "source_of",
+]
 
 
+def source_of(name: str) -> str:
+    """A name that finds the same encoder from any working folder."""
+    is_folder = name not in ("", "pixels", *KNOWN) and Path(name).is_dir()
+    return str(Path(name).resolve()) if is_folder else name
+
+
+def has_text_tower(name: str) -> bool:
+    """As far as the name tells."""
+    return name not in ("", "pixels") and not Identity.of_name(name).matches(RESNET)
+
+
+@functools.lru_cache(1)
 def load_encoder(name: str) -> Encoder:
     """`pixels`, a short name of `base.KNOWN`, or a checkpoint's hub name or folder."""
     from data_pipeline.encoders import pixels, pretrained

@@ -24,7 +24,7 @@ class Checkpoint:
 
     @classmethod
     def find(cls, name: str) -> "Checkpoint":
-        if name not in KNOWN and Path(name).is_dir():
+        if name and name not in KNOWN and Path(name).is_dir():
             return cls(Path(name).resolve().name, Path(name))
         from huggingface_hub import snapshot_download
 

@@ -1,1 +1,52 @@
-"""One module for each layout that `prepare` reads."""
+"""Where catalogues and outfits come from: one module for each layout."""
+
+import dataclasses
+from collections.abc import Mapping
+from pathlib import Path
+
+from data_pipeline.errors import BadRows, InputError
+from data_pipeline.sources import (
+    ifashion,
+    maryland,
+    photo_folder,
+    polyvore_outfits,
+    polyvore_t,
+    polyvore_u,
+    table,
+)
+from data_pipeline.sources.base import Source
+
+__all__ = ["Source", "read_source"]
+
+LAYOUTS = (polyvore_outfits, polyvore_t, maryland, ifashion, polyvore_u, photo_folder)
+
+
+def read_source(
+    path: Path,
+    outfits: Path | None,
+    renames: Mapping[str, str],
+    photo_root: Path | str | None,
+    bad: BadRows,
+) -> Source:
+    """Reads a catalogue table, or a folder of any known layout, and perhaps an outfit table."""
+    if path.is_dir() and (path / "catalog.csv").exists():
+        own = path / "outfits.csv"
+        path, outfits = path / "catalog.csv", outfits or (own if own.exists() else None)
+    if path.is_dir():
+        layout = next(layout for layout in LAYOUTS if layout.is_here(path))
+        try:
+            source = layout.read(path.absolute(), bad)
+        except InputError:
+            raise
+        except (LookupError, TypeError, ValueError, AttributeError) as error:
+            problem = f"this is not laid out as {layout.NAME} is ({error!r:.80})"
+            raise InputError(path, problem, "check the download") from error
+    else:
+        source = table.read(path, renames, bad)
+    if outfits:
+        source = table.with_outfits(source, outfits, renames, bad)
+    return (
+        dataclasses.replace(source, photo_root=Path(photo_root).absolute())
+        if photo_root
+        else source
+    )

@@ -42,6 +42,7 @@ EXTRAS = {
     "hats": 0.2,
     "scarves": 0.2,
 }
+PRICES = {"outerwear": 90, "all-body": 60, "shoes": 55, "bottoms": 40, "bags": 40}
 PATTERNED = ("tops", "bottoms", "all-body", "bags", "scarves")
 
 
@@ -61,10 +62,10 @@ def harmony(outfit: Sequence[Garment]) -> float:
 
 
 def draw_wardrobe(
-    folder: Path, items: int = 1000, outfits: int = 4000, random_seed: int = 0
+    folder: Path | str, items: int = 1000, outfits: int = 4000, random_seed: int = 0
 ) -> dict[str, Garment]:
     """Writes photos, catalog.csv and outfits.csv, and returns the hidden facts by id."""
-    rng = np.random.default_rng(random_seed)
+    folder, rng = Path(folder), np.random.default_rng(random_seed)
     garments = [_garment(f"W{number:04d}", rng) for number in range(items)]
     (folder / "photos").mkdir(parents=True, exist_ok=True)
     rows = []
@@ -74,8 +75,11 @@ def draw_wardrobe(
         image = f"photos/{garment.id}.png"
         draw_garment(garment.kind, tuple(shade), garment.pattern, stretch).save(folder / image)
         title = f"{garment.colour} {garment.pattern} {garment.kind}".replace(" plain", "")
-        rows.append((garment.id, image, garment.category, garment.kind, title.capitalize()))
-    _write(folder / "catalog.csv", ("id", "image", "category", "subcategory", "title"), rows)
+        price = f"{round(PRICES.get(garment.category, 25) * stretch**6 * (1 + garment.smart))}.99"
+        facts = garment.category, garment.kind, title.capitalize(), garment.colour, price
+        rows.append((garment.id, image, *facts))
+    header = "id", "image", "category", "subcategory", "title", "colour", "price"
+    _write(folder / "catalog.csv", header, rows)
 
     rails = collections.defaultdict(list)
     for garment in garments:

@@ -10,9 +10,10 @@ import tyro
 
 from data_pipeline.errors import InputError
 from uscm_jax.cli.building import Demo, Prepare, Train
+from uscm_jax.cli.generating import Generate
 from uscm_jax.cli.measuring import Evaluate, Report
 from uscm_jax.cli.mending import Diagnose, Revise
-from uscm_jax.cli.styling import Generate, Score, Suggest
+from uscm_jax.cli.styling import Score, Suggest
 
 COMMANDS: dict[str, Any] = {
     command.__name__.lower(): command

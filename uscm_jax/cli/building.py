@@ -9,8 +9,8 @@ from typing import Annotated
 import tyro
 
 from data_pipeline.errors import InputError
+from uscm_jax.cli.generating import Generate
 from uscm_jax.cli.machine import Dtype, HostOptions, Hosts
-from uscm_jax.cli.styling import Generate
 
 log = logging.getLogger(__name__)
 
@@ -20,7 +20,8 @@ class Prepare:
     """Turn a catalogue, its photos and stylists' outfits into a prepared folder."""
 
     source: Annotated[Path, tyro.conf.Positional, tyro.conf.arg(metavar="SOURCE")]
-    """The catalogue table: id, image and category."""
+    """A catalogue table (CSV, TSV, xlsx, Parquet or JSON Lines), a folder of photos, or a public
+    data set's folder."""
     out: Path
     """The prepared folder to write or update."""
     outfits: Path | None = None
@@ -34,6 +35,14 @@ class Prepare:
         tyro.conf.UseAppendAction[list[list[str]]], tyro.conf.arg(metavar="OURS=THEIRS ...")
     ] = dataclasses.field(default_factory=list)
     """Your own names for our columns."""
+    categories: Path | None = None
+    """A table of word and category, for your own category words."""
+    photo_root: Path | None = None
+    """Where the photos' paths start, if not at or just above the table's folder."""
+    skip_bad: bool = False
+    """Leave bad rows out, and record them, in place of refusing."""
+    allow_private: bool = False
+    """Let photo addresses lead to this machine or its private network."""
 
     def execute(self) -> None:
         from uscm_jax import prepare
@@ -51,6 +60,10 @@ class Prepare:
             encoder=self.encoder,
             features=self.features,
             columns=columns,
+            categories=self.categories,
+            photo_root=self.photo_root,
+            skip_bad=self.skip_bad,
+            allow_private=self.allow_private,
         )
 
 
@@ -69,6 +82,8 @@ class Train:
     """default, or paper for the published settings."""
     encoder: str | None = None
     """Which of the data's feature sets to use; the latest that suits the model when absent."""
+    init: Path | None = None
+    """A run to fine-tune, which then decides the model, the preset and the encoder."""
     steps: int | None = None
     """In place of the preset's."""
     batch_size: int | None = None
@@ -84,13 +99,26 @@ class Train:
     def execute(self) -> None:
         self.hosts.start_jax()
         from uscm_jax import fit, preset
+        from uscm_jax.runs import Run
+        from uscm_jax.training.presets import fine_tuning
 
         names = ("steps", "batch_size", "learning_rate", "random_seed")
         changes = {name: getattr(self, name) for name in names if getattr(self, name) is not None}
         if self.steps is not None:
             changes["epochs"] = 0
-        recipe = preset(self.model, self.preset).changed(**changes)
-        fit(self.data, self.out, recipe, encoder=self.encoder, dtype=self.dtype)
+        recipe = (
+            fine_tuning(Run.open(self.init).recipe)
+            if self.init
+            else preset(self.model, self.preset)
+        )
+        fit(
+            self.data,
+            self.out,
+            recipe.changed(**changes),
+            encoder=self.encoder,
+            init=self.init,
+            dtype=self.dtype,
+        )
 
 
 @dataclass(frozen=True)

@@ -76,21 +76,20 @@ class Report:
     def execute(self) -> None:
         Hosts().start_jax()
         from data_pipeline.files import fingerprint
-        from data_pipeline.store import PreparedData
+        from uscm_jax import write_report
         from uscm_jax.evaluation.vllm import Adviser
-        from uscm_jax.report import write_report
-        from uscm_jax.report.workshop import Workshop
 
         answers = self.vllm_answers or self.out / f"vllm-{fingerprint(self.vllm_model)}.jsonl"
         adviser = Adviser(answers, self.vllm_url, self.vllm_model)
-        shop = Workshop(
-            PreparedData.open(self.data),
+        report = write_report(
+            self.data,
             self.out,
+            sections=self.sections,
             size=self.size,
             steps=self.steps,
             split=self.split,
-            other=PreparedData.open(self.other) if self.other else None,
+            other=self.other,
             across=self.across,
             adviser=adviser if self.vllm_url or self.vllm_answers else None,
         )
-        log.info("Wrote %s", write_report(shop, self.sections))
+        log.info("Wrote %s", report)

@@ -1,10 +1,11 @@
 """The commands that explain and mend outfits: diagnose and revise."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Literal
 
-from uscm_jax.cli.styling import File, WithStylist
+from uscm_jax.cli.styling import File, ShopRules, WithStylist
+from uscm_jax.rules import Rules
 
 
 @dataclass(frozen=True)
@@ -15,8 +16,8 @@ class Diagnose(WithStylist):
     """One {"items": [ids]} a line."""
     html: Path | None = None
     """Also write a page that draws each diagnosis."""
-    method: Literal["shortfall", "gradient", "replacement", "removal"] | None = None
-    """shortfall for an MCN and replacement for others, when absent. gradient is the MCN paper's."""
+    method: Literal["shortfall", "gradient", "removal"] | None = None
+    """shortfall for an MCN and removal for others, when absent. gradient is the MCN paper's."""
 
     def execute(self) -> None:
         from data_pipeline.lines import Lines
@@ -38,6 +39,7 @@ class Revise(WithStylist):
     """The score that needs no mending; the run's pass mark when absent."""
     max_swaps: int = 3
     """The most items to replace in one outfit."""
+    shop: ShopRules = field(default_factory=Rules)
 
     def execute(self) -> None:
         from data_pipeline.lines import Lines
@@ -48,6 +50,7 @@ class Revise(WithStylist):
             locked=lines.field("locked"),
             threshold=self.threshold,
             max_swaps=self.max_swaps,
+            rules=self.shop,
             where=lines.where,
         )
         self.publish(found, self.html, "Revisions", stylist)

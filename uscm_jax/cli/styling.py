@@ -1,23 +1,26 @@
-"""The commands that apply a run to a catalogue."""
+"""What the commands that apply a run share, and the two simplest: score and suggest."""
 
-import collections
 import contextlib
 import dataclasses
 import logging
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, Any, Literal
+from typing import TYPE_CHECKING, Annotated, Any
 
 import tyro
 
 from data_pipeline.errors import InputError
-from uscm_jax.cli.machine import Dtype, HostOptions, Hosts
+from uscm_jax.cli.machine import Dtype, Hosts
+from uscm_jax.rules import Rules
 
 if TYPE_CHECKING:
-    from uscm_jax import Look, Stylist
+    from uscm_jax import Stylist
 
 File = Annotated[Path, tyro.conf.Positional, tyro.conf.arg(metavar="FILE")]
+
+Several = tyro.conf.UseAppendAction[tuple[tuple[str, ...], ...]]
+ShopRules = Annotated[Rules, tyro.conf.arg(name="")]
 
 log = logging.getLogger(__name__)
 
@@ -30,32 +33,48 @@ class WithStylist:
     """A prepared folder that has the features of the run's encoder."""
     _: dataclasses.KW_ONLY
     out: Path | None = None
-    """The file to write; standard output when absent."""
+    """The file to write: JSON Lines, or .csv or .parquet. Standard output when absent."""
     dtype: Dtype = "float32"
     """Of the model's matrix products."""
+    photo: Annotated[Several, tyro.conf.arg(metavar="PATH[=CATEGORY] ...")] = ()
+    """Photos from outside the catalogue. Each can then stand in an outfit, with PATH as its id."""
 
     def stylist(self, hosts: Hosts | None = None) -> "Stylist":
         self._check_outputs()
         (hosts or Hosts()).start_jax()
         from uscm_jax import Stylist
 
-        return Stylist.load(self.run, self.data, self.dtype)
+        return Stylist.load(self.run, self.data, self.dtype).with_photos(self.photos)
+
+    @property
+    def photos(self) -> dict[Any, str | None]:
+        split = (
+            (x, None) if Path(x).exists() else (*x.rsplit("=", 1), None)
+            for x in sum(self.photo, ())
+        )
+        return {path: category for path, category, *_ in split}
 
     def publish(
         self, results: Iterable[Any], html: Path | None, title: str, stylist: "Stylist"
     ) -> None:
         """Writes each result's line, and a page of the first ones if that is asked for."""
         from data_pipeline.files import replacing
-        from data_pipeline.lines import writing
+        from data_pipeline.results import write_results
         from uscm_jax import lookbook
 
-        shown, total = [], 0
+        shown: list[Any] = []
+        total = 0
+
+        def records() -> Iterator[dict[str, Any]]:
+            nonlocal total
+            for result in results:
+                total += 1
+                if html and total <= lookbook.MOST_CARDS:
+                    shown.append(result)
+                yield result.to_json()
+
         with replacing(html) if html else contextlib.nullcontext() as page:
-            with writing(self.out) as write:
-                for total, result in enumerate(results, 1):
-                    write(result.to_json())
-                    if page and total <= lookbook.MOST_CARDS:
-                        shown.append(result)
+            write_results(records(), self.out)
             if page:
                 lookbook.write(page, title, shown, total, stylist.catalog)
 
@@ -69,75 +88,12 @@ class WithStylist:
                 is_part = path in paths[name].parents and paths[name].suffix not in (
                     ".jsonl",
                     ".html",
+                    ".csv",
+                    ".parquet",
                 )
                 if other != name and (path == paths[name] or (is_part and paths[name].exists())):
                     problem = f"--{name} would overwrite what is given as {other}"
                     raise InputError(getattr(self, name), problem, "choose another name")
-
-
-@dataclass(frozen=True)
-class Generate(WithStylist):
-    """Grow seeds into whole looks."""
-
-    items: tuple[str, ...] = ()
-    """The ids of one seed."""
-    seeds: Path | None = None
-    """A file with one {"items": [ids]} a line."""
-    all: bool = False
-    """Make every catalogue item a seed."""
-    html: Path | None = None
-    """Also write a lookbook."""
-    title: str = "Lookbook"
-    """The lookbook's heading."""
-    simulations: int | None = None
-    """The search's budget for each added item; the run's own when absent."""
-    looks: int = 1
-    """Up to this many different looks for each seed."""
-    rules: Literal["wearable", "none"] = "wearable"
-    """none is the paper's search, which may leave a look unwearable."""
-    max_items: int = 6
-    """The largest look."""
-    random_seed: int = 0
-    """Changes the sampled looks of --looks."""
-    hosts: HostOptions = dataclasses.field(default_factory=Hosts)
-
-    def execute(self) -> None:
-        from data_pipeline.lines import Lines
-
-        if bool(self.items) + bool(self.seeds) + self.all != 1:
-            raise InputError(
-                "generate", "the seeds need one source", "give --items, --seeds or --all"
-            )
-        lines = Lines.read(self.seeds) if self.seeds else None
-        stylist = self.stylist(self.hosts)
-
-        from tqdm import tqdm
-
-        from uscm_jax import devices
-
-        seeds = [[item] for item in stylist.catalog.ids] if self.all else [list(self.items)]
-        seeds = lines.field("items") if lines else seeds
-        names = ("simulations", "looks", "rules", "max_items", "random_seed")
-        where = lines.where if lines else lambda _: "--items"
-        looks = stylist.generate(
-            seeds, where=where, **{name: getattr(self, name) for name in names}
-        )
-        if not devices.is_leader():
-            collections.deque(looks, maxlen=0)
-            return
-
-        statuses = collections.Counter[str]()
-
-        def counted() -> Iterator["Look"]:
-            total = len(seeds) * self.looks
-            for look in tqdm(looks, "Generating", total, unit=" looks", disable=None, delay=1):
-                statuses[look.status] += 1
-                yield look
-
-        self.publish(counted(), self.html, self.title, stylist)
-        log.info("%s", "; ".join(f"{count} {status}" for status, count in statuses.most_common()))
-        if self.rules != "none" and not stylist.wearability.asks_for_shoes:
-            log.info("The catalogue has no shoes, so the looks were not asked for any")
 
 
 @dataclass(frozen=True)
@@ -148,13 +104,13 @@ class Score(WithStylist):
     """One {"items": [ids]} a line."""
 
     def execute(self) -> None:
-        from data_pipeline.lines import Lines, writing
+        from data_pipeline.lines import Lines
+        from data_pipeline.results import write_results
 
         lines = Lines.read(self.file)
         scores = self.stylist().score(lines.field("items"), where=lines.where)
-        with writing(self.out) as write:
-            for items, score in zip(lines.field("items"), scores, strict=True):
-                write({"items": items, "score": round(score, 6)})
+        pairs = zip(lines.field("items"), scores, strict=True)
+        write_results(({"items": ids, "score": round(x, 6)} for ids, x in pairs), self.out)
 
 
 @dataclass(frozen=True)
@@ -165,9 +121,11 @@ class Suggest(WithStylist):
     """One {"items": [ids]} a line, optionally with "choices" (ids) or "category"."""
     top: int = 10
     """How many suggestions each outfit gets."""
+    shop: ShopRules = dataclasses.field(default_factory=Rules)
 
     def execute(self) -> None:
-        from data_pipeline.lines import Lines, writing
+        from data_pipeline.lines import Lines
+        from data_pipeline.results import write_results
 
         lines = Lines.read(self.file)
         found = self.stylist().suggest(
@@ -175,8 +133,8 @@ class Suggest(WithStylist):
             top=self.top,
             choices=lines.field("choices"),
             categories=lines.field("category"),
+            rules=self.shop,
             where=lines.where,
         )
-        with writing(self.out) as write:
-            for items, suggestions in zip(lines.field("items"), found, strict=True):
-                write({"items": items, "suggestions": suggestions})
+        pairs = zip(lines.field("items"), found, strict=True)
+        write_results(({"items": ids, "suggestions": best} for ids, best in pairs), self.out)

@@ -41,8 +41,8 @@ class Exam:
         outfits, training = data.outfit_rows(split), data.outfit_rows("train")
         trained = seen.has_outfits(outfits, catalog)
         outfits = outfits[~trained]
-        if questions:
-            source, asked = str(questions), read_questions(Path(questions), split, catalog)
+        if questions and (given := read_questions(Path(questions), split, catalog)):
+            source, asked = str(questions), given
         elif not within and (own := data.questions(split)):
             source, asked = "the data set's own", own
         elif len(outfits):

@@ -9,12 +9,12 @@ import flax.linen as nn
 import jax
 import jax.numpy as jnp
 import numpy as np
-import optax
 
 from data_pipeline.categories import CATEGORIES
 from data_pipeline.outfits import EMPTY
 from data_pipeline.precision import Dtype, Linear
 from uscm_jax.models.base import Batch, Items, OutfitModel, Sets, dropout
+from uscm_jax.models.losses import cross_entropy
 from uscm_jax.models.standardising import stages, unit
 from uscm_jax.models.words import VOCABULARY
 
@@ -100,7 +100,5 @@ class AdaptedModel(OutfitModel):
         return self.embed(items, train=True)
 
     def outfit_losses(self, embedded: Adapted, batch: Batch) -> dict[str, jax.Array]:
-        """Cross-entropy, with real and spoiled outfits weighing the same."""
         value = self(embedded, Sets(batch.judged, 0), train=True).value
-        each, real = optax.sigmoid_binary_cross_entropy(value, batch.labels), batch.labels == 1
-        return {"compatibility": (each.mean(where=real) + each.mean(where=~real)) / 2}
+        return {"compatibility": cross_entropy(value, batch.labels)}

@@ -9,6 +9,12 @@ def focal(logits: jax.Array, labels: jax.Array) -> jax.Array:
     return optax.sigmoid_focal_loss(logits, labels, alpha=0.5, gamma=2.0).mean()
 
 
+def cross_entropy(logits: jax.Array, labels: jax.Array) -> jax.Array:
+    """With real and spoiled outfits weighing the same, however many there are of each."""
+    each, real = optax.sigmoid_binary_cross_entropy(logits, labels), labels == 1
+    return (each.mean(where=real) + each.mean(where=~real)) / 2
+
+
 def contrastive(logits: jax.Array, answers: jax.Array, rivals: jax.Array) -> jax.Array:
     """Cross-entropy [Q] of each row's answer [Q] against its `rivals` [Q, C] in logits [Q, C]."""
     is_answer = answers[:, None] == jnp.arange(logits.shape[1])[None]

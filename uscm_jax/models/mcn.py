@@ -14,9 +14,10 @@ from data_pipeline.categories import CATEGORIES
 from data_pipeline.encoders import resnet
 from data_pipeline.encoders.checkpoint import Checkpoint
 from data_pipeline.outfits import EMPTY
-from uscm_jax.models.adapted import FIVE_TYPES, Adapted, AdaptedModel, Mlp
+from uscm_jax.models.adapted import FIVE_TYPES, MARGIN, Adapted, AdaptedModel, Mlp
 from uscm_jax.models.base import Batch, Items, Reading, Sets
 from uscm_jax.models.comparison import MaskedCosine, pair_slot, pairs_of, type_pairs
+from uscm_jax.models.losses import cross_entropy
 
 HIDDEN = 60
 MEAN_OF = 256  # items of a type are enough for its mean
@@ -62,6 +63,7 @@ class MCN(AdaptedModel):
     vse_weight: float = 1.0
     embedding_weight: float = 5e-3
     mask_weight: float = 5e-4
+    pair_weight: float = 0.0  # ours: each real pair must beat its swapped twin
 
     @property
     def reads_photos(self) -> int:
@@ -161,7 +163,17 @@ class MCN(AdaptedModel):
         return Reading(self.predict(self.compare(embedded, sets.rows), train))
 
     def outfit_losses(self, embedded: Adapted, batch: Batch) -> dict[str, jax.Array]:
-        losses = super().outfit_losses(embedded, batch)
+        compared = self.compare(embedded, batch.judged)
+        losses = {"compatibility": cross_entropy(self.predict(compared, True), batch.labels)}
+        if self.pair_weight:
+            # A wholly swapped outfit follows each real one, with the same types in each pair.
+            shape = *batch.outfits.shape[:2], -1, compared.slot.shape[-1]
+            similarity, slot = (
+                compared.similarity.mean(-1).reshape(shape),
+                compared.slot.reshape(shape),
+            )
+            hinges = nn.relu(MARGIN - similarity[:, :, 0] + similarity[:, :, 1])
+            losses["pair"] = self.pair_weight * hinges.mean(where=slot[:, :, 0] != EMPTY)
         lengths = jnp.sqrt(jnp.square(embedded.stages[-1]).sum(1) + 1e-8)
         losses["embedding"] = self.embedding_weight * lengths.mean(where=batch.table != EMPTY)
         if self.projection:

@@ -36,8 +36,7 @@ def summed(style: jax.Array, sets: jax.Array) -> jax.Array:
 def pair_similarity(style: jax.Array, sets: jax.Array) -> jax.Array:
     """[..., 2]: the similarities of a set's pairs, as a mean and as a sum for each member."""
     size = jnp.maximum((sets != EMPTY).sum(-1), 1).astype(jnp.float32)
-    own = jnp.square(style[sets]).sum(-1).sum(-1, where=sets != EMPTY)
-    per_member = (jnp.square(summed(style, sets)).sum(-1) - own) / size
+    per_member = jnp.square(summed(style, sets)).sum(-1) / size - 1  # the vectors are unit length
     return jnp.stack([per_member / jnp.maximum(size - 1, 1), per_member / 4], axis=-1)
 
 

@@ -35,6 +35,7 @@ def mcn_ablations(shop: Workshop) -> Iterator[str]:
     layers = len(stages(features_for(mcn.model, shop.data, None).values))
     recipes = {
         "MCN": mcn,
+        "The paper's four losses alone": mcn.changed(pair_weight=0.0),
         "No comparison module": preset("concatenation"),
         "No VSE, no projection": mcn.changed(vse_weight=0.0, projection=False),
         "No projection": mcn.changed(projection=False),
@@ -48,7 +49,7 @@ def mcn_ablations(shop: Workshop) -> Iterator[str]:
     rows = {name: shop.tasks(recipe)["all"] for name, recipe in recipes.items()}
     yield "## MCN's ablations"
     yield table(rows, "model")
-    yield verdicts(rows, [("MCN", name, "auc") for name in list(recipes)[1:] if "of 3" not in name])
+    yield verdicts(rows, [("MCN", name, "auc") for name in list(recipes)[2:] if "of 3" not in name])
 
 
 def repair_tables(shop: Workshop) -> Iterator[str]:

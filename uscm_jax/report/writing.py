@@ -2,9 +2,11 @@
 
 from collections.abc import Sequence
 from pathlib import Path
+from typing import Any
 
 from data_pipeline.errors import InputError
 from data_pipeline.files import FolderFormat, replacing
+from data_pipeline.store import PreparedData
 from uscm_jax.report import diagnosing, generating, searching
 from uscm_jax.report.workshop import Workshop
 
@@ -21,8 +23,20 @@ SECTIONS = {
 }
 
 
-def write_report(shop: Workshop, sections: Sequence[str] = ()) -> Path:
-    """Writes report.md with the named sections, or with all, training what is missing."""
+def write_report(
+    data: Path | str,
+    out: Path | str,
+    *,
+    sections: Sequence[str] = (),
+    other: Path | str | None = None,
+    **options: Any,
+) -> Path:
+    """Writes `out`/report.md with the named sections, or with all, training what is missing.
+
+    `other` is a prepared folder for zero-shot generation. The options are fields of `Workshop`.
+    """
+    second = PreparedData.open(other) if other else None
+    shop = Workshop(PreparedData.open(data), Path(out), other=second, **options)
     if unknown := set(sections) - set(SECTIONS):
         raise InputError("--sections", f"{min(unknown)!r} is unknown", f"use {', '.join(SECTIONS)}")
     with REPORT.claim(shop.folder):

@@ -9,7 +9,7 @@ from data_pipeline.categories import CODE
 from data_pipeline.outfits import EMPTY, padded
 from data_pipeline.questions import draw_seeds
 from uscm_jax.grammar import Grammar, category_counts, reached
-from uscm_jax.stylist import Stylist
+from uscm_jax.stylist import USUAL, Stylist
 
 SEEDS, ROUNDS = 512, 12
 FORCED = [CODE[name] for name in ("tops", "bottoms", "shoes")]  # the rules settle the first of each
@@ -26,8 +26,9 @@ def calibrated_grammar(stylist: Stylist, training: np.ndarray, valid: np.ndarray
     grammar = jax.tree.map(lambda x: x * np.float32(run.recipe.grammar), Grammar.fit(counts))
     rows = draw_seeds((valid if len(valid) else training)[:SEEDS], categories)
     seeds = [stylist.ids(seed) for seed in rows if seed[0] != EMPTY]
+    book = stylist.rulebook(USUAL)
     wanted = np.asarray(reached(counts)).mean(0)
-    free = stylist.wearability.values.most[:, None] > np.arange(wanted.shape[1])
+    free = (book.values.most * book.stocked)[:, None] > np.arange(wanted.shape[1])
     free[FORCED, 0] = False
     for number in range(ROUNDS if seeds else 0):
         looks = stylist.with_run(dataclasses.replace(run, grammar=grammar)).complete(seeds)

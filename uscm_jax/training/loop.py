@@ -15,17 +15,20 @@ from data_pipeline.errors import InputError
 from data_pipeline.precision import Dtype, fastest_dtype
 from data_pipeline.store import PreparedData
 from uscm_jax import devices, runs
-from uscm_jax.inputs import features_for
+from uscm_jax.cache import signature
+from uscm_jax.inputs import features_for, features_of
 from uscm_jax.models.base import Items
 from uscm_jax.models.words import hashed_words
 from uscm_jax.seen import Seen
 from uscm_jax.stylist import Stylist
 from uscm_jax.training.calibration import calibrated_grammar
-from uscm_jax.training.presets import preset
+from uscm_jax.training.presets import fine_tuning, preset
 from uscm_jax.training.recipe import Recipe
 from uscm_jax.training.step import State
 from uscm_jax.training.trainer import Trainer
 from uscm_jax.training.validation import Validation, renumbered
+
+FEWEST_FOR_GRAMMAR = 500  # outfits; with fewer, a fine-tuned run keeps the grammar that it had
 
 log = logging.getLogger(__name__)
 
@@ -36,6 +39,7 @@ def fit(
     recipe: Recipe | None = None,
     *,
     encoder: str | None = None,
+    init: Path | str | None = None,
     dtype: Dtype | None = None,
 ) -> runs.Run:
     """Trains a model, or goes on with the run in `out`, ending as an unbroken run would.
@@ -43,12 +47,24 @@ def fit(
     Args:
         data: a prepared folder with training outfits.
         out: a new or empty folder, or a run of the same recipe and data.
-        recipe: see `preset`; the default USCM when absent.
+        recipe: see `preset`; the default USCM when absent, or `fine_tuning` of `init`.
         encoder: which of the data's feature sets to use; the latest that suits when absent.
+        init: a run whose weights to start from.
         dtype: of the matrix products; the faster on this machine when absent.
     """
-    out, recipe, prepared = Path(out), recipe or preset(), PreparedData.open(data)
+    out, prepared, parent = (
+        Path(out),
+        PreparedData.open(data),
+        runs.Run.open(init) if init else None,
+    )
+    recipe = recipe or (fine_tuning(parent.recipe) if parent else preset())
     features = features_for(recipe.model, prepared, Identity.of_name(encoder) if encoder else None)
+    if parent:
+        if encoder or recipe.model != parent.recipe.model:
+            raise InputError(
+                init, "fine-tuning keeps this run's model and encoder", "name no others"
+            )
+        features = features_of(parent, prepared)
     training = prepared.outfit_rows("train")
     if not len(training):
         raise InputError(data, "there are no training outfits", "prepare it again with --outfits")
@@ -56,7 +72,7 @@ def fit(
     items, (outfits,) = renumbered(
         catalogue._replace(words=hashed_words(prepared.catalog.column("title"))), training
     )
-    fresh = {
+    fresh: dict[str, Any] = {
         "recipe": recipe.to_json(),
         "encoder": features.encoder._asdict(),
         "feature_width": features.values.shape[1],
@@ -65,12 +81,21 @@ def fit(
         "step": 0,
         "best": None,
         "grammar": None,
+        "init": parent and signature(parent.recipe.model, parent.variables, "", np.zeros(0)),
     }
+    seen = Seen.of(training, prepared.catalog)
+    if parent:
+        seen = Seen.joined([seen, Seen.read(parent.folder)])
+        if len(training) < FEWEST_FOR_GRAMMAR:
+            fresh["grammar"] = parent.manifest["grammar"]
     recipe = recipe.changed(dtype=dtype or fastest_dtype())
-    with runs.claim(out, fresh, Seen.of(training, prepared.catalog)) as manifest:
+    with runs.claim(out, fresh, seen) as manifest:
         if manifest["step"] < manifest["steps"]:
             validation = Validation(prepared, catalogue)
-            _train(out, manifest, Trainer(recipe, outfits, items, manifest["steps"]), validation)
+            known = jax.device_get(parent.variables) if parent else None
+            _train(
+                out, manifest, Trainer(recipe, outfits, items, manifest["steps"], known), validation
+            )
         if recipe.grammar and not manifest["grammar"]:
             stylist = Stylist(runs.Run.open(out), prepared)
             grammar = calibrated_grammar(stylist, training, prepared.outfit_rows("valid"))

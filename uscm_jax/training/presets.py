@@ -69,7 +69,7 @@ PRESETS: dict[str, dict[str, Recipe]] = {
         **_uscm_sizes(USCM),
     },
     "mcn": {
-        "default": _quick(MCN).changed(pass_mark=_MCN_PASS_MARK),
+        "default": _quick(MCN, pair_weight=20.0).changed(pass_mark=_MCN_PASS_MARK),
         "paper": Recipe(
             MCN(width=0, five_types=True, photo_size=224),
             steps=1,
@@ -110,3 +110,8 @@ def preset(model: str = "uscm", name: str = "default") -> Recipe:
             "--preset", f"{model} has no preset {name!r}", f"use {', '.join(PRESETS[model])}"
         )
     return PRESETS[model][name]
+
+
+def fine_tuning(recipe: Recipe) -> Recipe:
+    """A short and gentle schedule, for going on from a run of this recipe with a few outfits."""
+    return recipe.changed(steps=40, epochs=10, learning_rate=recipe.learning_rate / 3)

@@ -27,19 +27,27 @@ class Progress(NamedTuple):
 class Trainer:
     """A sampler, a compiled step and the items on the mesh."""
 
-    def __init__(self, recipe: Recipe, outfits: np.ndarray, items: Items, steps: int) -> None:
+    def __init__(
+        self,
+        recipe: Recipe,
+        outfits: np.ndarray,
+        items: Items,
+        steps: int,
+        known: dict[str, Any] | None = None,
+    ) -> None:
+        """`known` variables, such as an earlier run's, take the place of fresh ones."""
         self.recipe, model = recipe, recipe.model
         self.sampler = Sampler(recipe, outfits, items)
         self.stepper = Stepper(recipe, steps, self.sampler.tokens)
-        self.statistics, features = model.fit_statistics(items), None  # photos come with each batch
+        self.known, features = known, None  # photos come with each batch
+        self.statistics = known.get("statistics", {}) if known else model.fit_statistics(items)
         if not model.reads_photos:
             standardise = functools.partial(jax.jit(model.standardise), self.statistics)
             features = in_blocks(standardise, items.features, ITEM_BLOCK)
         self.items = devices.place(items._replace(features=features), devices.WHOLE)
 
-    def start(self, known: dict[str, Any] | None = None) -> State:
-        """Random variables, but for those that are `known` or that the model has pretrained."""
-        known = known or self.recipe.model.pretrained()
+    def start(self) -> State:
+        known = self.known or self.recipe.model.pretrained()
         return self.stepper.start(self.statistics, known, self.items, self.sampler.batch(0))
 
     def steps(self, state: State, steps: range, stop_every: int) -> Iterator[Progress]:

@@ -1,0 +1,22 @@
+"""Steering looks by words, through the encoder's text tower."""
+
+import numpy as np
+
+from data_pipeline.features import in_row_blocks
+from data_pipeline.store import FeatureSet
+
+STRENGTH = 2.0  # logits of the policy for each standard deviation of likeness to the words
+
+
+def appeal(prompt: str, features: FeatureSet, categories: np.ndarray) -> np.ndarray:
+    """[N] a bonus for each item, by how its photo answers the prompt within its category."""
+    (words,) = features.embed_texts([f"a product photo of fashion for {prompt}"])
+    blocks = (
+        np.float32(x) for x in in_row_blocks(features.values, np.arange(len(features.values)))
+    )
+    likeness = np.concatenate([block @ words / np.linalg.norm(block, axis=1) for block in blocks])
+    own = categories[: len(likeness)]  # any guests follow, and are never added
+    counts = np.maximum(np.bincount(own), 1)
+    likeness -= (np.bincount(own, likeness) / counts)[own]
+    spread = np.sqrt(np.bincount(own, likeness**2) / counts)[own] + 1e-9
+    return np.pad(STRENGTH * likeness / spread, (0, len(categories) - len(own))).astype(np.float32)

@@ -4,10 +4,16 @@ BIN = $(VENV)/bin
 # The pins are those of Python 3.11, which has an older JAX; later Pythons take the newest.
 PINS = $(shell $(PYTHON) -c 'import sys; print("-c constraints.txt" * (sys.version_info < (3, 12)))')
 
-.PHONY: demo test lint
+.PHONY: demo studio test lint release-check
 
 demo: $(VENV)/.installed
 	$(BIN)/uscm demo --out demo
+
+studio: demo
+	$(BIN)/uscm serve --run demo/run --data demo/data --open
+
+release-check: $(VENV)/.installed
+	$(BIN)/pytest --numprocesses 2 -m release
 
 test: lint
 	$(BIN)/pytest --numprocesses 2 --dist loadfile

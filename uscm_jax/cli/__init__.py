@@ -13,6 +13,7 @@ from uscm_jax.cli.building import Demo, Prepare, Train
 from uscm_jax.cli.generating import Generate
 from uscm_jax.cli.measuring import Evaluate, Report
 from uscm_jax.cli.mending import Diagnose, Revise
+from uscm_jax.cli.serving import Serve
 from uscm_jax.cli.styling import Score, Suggest
 
 COMMANDS: dict[str, Any] = {
@@ -28,6 +29,7 @@ COMMANDS: dict[str, Any] = {
         Revise,
         Evaluate,
         Report,
+        Serve,
     )
 }
 

@@ -124,7 +124,8 @@ class Catalog:
     def placeholders(self) -> np.ndarray:
         """[N] whether the photo is shared by too many products to be of any of them."""
         photos, groups = self._shared(PHOTO_DIGEST), self._shared("group_id")
-        return products.placeholders(photos, groups, self.categories)
+        grouped = np.array(list(map(bool, self.column("group_id"))))
+        return products.placeholders(photos, groups, grouped, self.categories)
 
     @functools.cached_property
     def products(self) -> np.ndarray:

@@ -13,16 +13,12 @@ _STOCK = dict.fromkeys(
 )
 _STOCK |= dict.fromkeys(["false", "no", "n", "outofstock", "soldout", "unavailable", ""], "false")
 _STOCK |= dict.fromkeys(["preorder", "backorder", "discontinued"], "false")
-_GENDERS = {
-    word: gender
-    for gender, words in {
-        "women": "women womens woman female f w ladies womenswear",
-        "men": "men mens man male m menswear",
-        "girls": "girls girl",
-        "boys": "boys boy",
-        "unisex": "unisex u all any both",
-    }.items()
-    for word in words.split()
+GENDERS = {
+    "women": {"women", "womens", "woman", "female", "f", "w", "ladies", "womenswear"},
+    "men": {"men", "mens", "man", "male", "m", "menswear"},
+    "girls": {"girls", "girl"},
+    "boys": {"boys", "boy"},
+    "unisex": {"unisex", "u", "all", "any", "both", "na", "none"},
 }
 
 
@@ -42,6 +38,8 @@ def price_reader(cells: Iterable[str]) -> Callable[[str], str]:
         if currency not in ("", usual):
             raise ValueError(f"the price {cell!r} is not in {usual}, as the others are")
         mark = _decimal_mark(digits) or (min(marks) if len(marks) == 1 else "")
+        if not mark and "," in digits and currency in ("$", "£", "¥", "₹"):
+            mark = "."
         if not mark and not digits.isdigit():
             raise ValueError(f"the price {cell!r} may hold decimals or thousands")
         whole, _, fraction = digits.partition(mark or ".")
@@ -65,7 +63,9 @@ def read_stock(cell: str) -> str:
 
 def read_gender(cell: str) -> str:
     """A word that is not known stands as a gender of its own."""
-    return _GENDERS.get(re.sub(r"\W", "", cell.casefold()), cell.casefold())
+    words = set(re.findall(r"\w+", cell.casefold().replace("n/a", "na")))
+    named = [gender for gender, spellings in GENDERS.items() if words & spellings]
+    return "unisex" if len(named) > 1 else named[0] if named else cell.casefold()
 
 
 def _parts(cell: str) -> tuple[str, str] | None:

@@ -20,6 +20,7 @@ from data_pipeline.vocabulary import category_of
 
 SPLIT_WORDS = {name: name for name in SPLITS} | {"val": "valid", "validation": "valid"}
 ROUNDED = re.compile(r"\d([.,]\d+)?E\+\d+", re.IGNORECASE)
+STOCK_HEADERS = ("availability", "available", "instock", "stock", "stock_status", "inventory")
 LARGE = 200  # items
 
 log = logging.getLogger(__name__)
@@ -90,8 +91,14 @@ def checked_items(
         if blank := columns["in_stock"].count(""):
             log.warning("%d items have an empty in_stock cell, and count as out of stock", blank)
         convert("in_stock", cells.read_stock, "write true or false, or a quantity")
+    elif alike := [name for name in STOCK_HEADERS if name in columns]:
+        # Ignoring it would put sold-out products into looks.
+        problem = f"the column {alike[0]!r} may tell the stock"
+        raise InputError(table.path, problem, f"give --column in_stock={alike[0]}, or rename it")
     if "gender" in columns:
         convert("gender", cells.read_gender, "")
+        if own := sorted(set(columns["gender"]) - {"", *cells.GENDERS}):
+            log.warning("Each of these is a gender of its own: %s", ", ".join(own[:10]))
     return columns, sound
 
 

@@ -22,9 +22,10 @@ MANIFEST = "manifest.json"
 def read_text(path: Path) -> str:
     """The text of a file saved as UTF-8, UTF-16 or Windows-1252."""
     # The threshold is lifted because ids and paths look like noise to the library.
-    match = charset_normalizer.from_bytes(
+    matches = charset_normalizer.from_bytes(
         path.read_bytes(), cp_isolation=["utf_8", "utf_16", "cp1252"], threshold=1.0
-    ).best()
+    )
+    match = min(matches, key=lambda each: "utf_8" not in each.could_be_from_charset, default=None)
     if match is None:
         raise InputError(path, "this is not readable text", "save it as UTF-8")
     return str(match)

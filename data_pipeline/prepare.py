@@ -12,7 +12,7 @@ import pyarrow as pa
 
 from data_pipeline import checking, gathering, store
 from data_pipeline.catalog import PHOTO_DIGEST, Catalog
-from data_pipeline.encoders import Identity, has_text_tower, load_text_tower, source_of
+from data_pipeline.encoders import Identity, has_text_tower, is_known, source_of
 from data_pipeline.errors import BadRows
 from data_pipeline.features import Encoding, ReadyMade, in_row_blocks
 from data_pipeline.fetching import Fetcher
@@ -21,7 +21,7 @@ from data_pipeline.guessing import by_majority, guess_categories
 from data_pipeline.outfits import Outfit
 from data_pipeline.questions import questions_about
 from data_pipeline.sources import Source, read_source
-from data_pipeline.store import PreparedData
+from data_pipeline.store import FeatureSet, PreparedData
 
 log = logging.getLogger(__name__)
 
@@ -66,7 +66,10 @@ def prepare(
     with store.DATA.claim(out) as manifest:
         previous = PreparedData.open(out) if manifest else None
         name = source_of(encoder or ("" if ready else _usual_encoder(previous)))
-        cells, sound = checking.checked_items(given.items, mapping, has_text_tower(name), bad)
+        earlier = previous.feature_sets if previous else []
+        can_guess = has_text_tower(name) and (not ready or is_known(name))
+        can_guess |= any(each.has_text_tower for each in earlier)
+        cells, sound = checking.checked_items(given.items, mapping, can_guess, bad)
         checking.warn_of_gaps(cells["category"])
         encoding = None if ready else Encoding(name, out, previous)
         whole = Catalog(pa.table(cells), given.photo_root, out / store.PHOTOS, given.items.where)
@@ -89,12 +92,13 @@ def prepare(
             blocks = ready.blocks(rows)
         elif encoding:
             blocks, identity = encoding.blocks(catalog), encoding.identity
-        entry = _feature_entry(out, identity, name, blocks, len(catalog))
-        catalog = _with_guesses(catalog, given, out / entry["file"], name, identity)
+        entries = [_feature_entry(out, identity, name, blocks, len(catalog))]
+        entries += _kept_features(previous, catalog, identity)
+        catalog = _with_guesses(catalog, given, [FeatureSet.open(out, each) for each in entries])
         parts |= {
             "items": store.write_items(out, catalog.table),
             "photo_root": str(catalog.photo_root),
-            "features": [entry, *_kept_features(previous, catalog, identity)],
+            "features": entries,
             "skipped": store.write_skipped(out, bad.lines) if bad.lines else None,
         }
         store.switch(out, parts, manifest)
@@ -153,15 +157,14 @@ def _feature_entry(
     return {"encoder": identity._asdict(), "source": source, "file": file}
 
 
-def _with_guesses(
-    catalog: Catalog, given: Source, file: Path, name: str, identity: Identity
-) -> Catalog:
+def _with_guesses(catalog: Catalog, given: Source, feature_sets: list[FeatureSet]) -> Catalog:
     """Settles the empty categories from the photos, and says how."""
     categories, words = catalog.column("category"), catalog.column("shop_category")
     rows = np.flatnonzero([not category for category in categories])
     if not len(rows):
         return catalog
-    guesses = guess_categories(np.load(file, mmap_mode="r"), rows, load_text_tower(name, identity))
+    features = max(feature_sets, key=lambda each: each.has_text_tower)
+    guesses = guess_categories(features.values, rows, features.embed_texts)
     if given.words_are_types:
         guesses = by_majority(guesses, [words[row] for row in rows])
     tallies: dict[str, collections.Counter[str]] = collections.defaultdict(collections.Counter)

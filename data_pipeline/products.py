@@ -3,17 +3,28 @@
 import numpy as np
 
 MOST_SIZES = 30  # rows with one photo and no common group_id
+MOST_GROUPS = 4  # with one photo; a regular, a petite and a tall cut may share one
 MOST_CATEGORIES = 2  # a photo may show a suit, but not three categories
 
 
-def placeholders(photos: np.ndarray, groups: np.ndarray, categories: np.ndarray) -> np.ndarray:
-    """[N] from labels [N] that are below N, and equal where photos or groups are."""
+def placeholders(
+    photos: np.ndarray, groups: np.ndarray, grouped: np.ndarray, categories: np.ndarray
+) -> np.ndarray:
+    """[N] from labels [N] that are below N, and equal where photos or groups are.
+
+    `grouped` [N] says which rows have a group_id.
+    """
 
     def spread(labels: np.ndarray) -> np.ndarray:
         pairs = np.unique(photos.astype(np.int64) * (labels.max() + 1) + labels)
         return np.bincount(pairs // (labels.max() + 1))[photos]
 
-    return (spread(groups) > MOST_SIZES) | (spread(categories) > MOST_CATEGORIES)
+    named = spread(np.where(grouped, groups + 1, 0))
+    return (
+        (spread(groups) > MOST_SIZES)
+        | (named > MOST_GROUPS)
+        | (spread(categories) > MOST_CATEGORIES)
+    )
 
 
 def first_rows(categories: np.ndarray, *labellings: np.ndarray) -> np.ndarray:

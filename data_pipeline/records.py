@@ -1,10 +1,13 @@
 """The file formats of tables, each as numbered rows of text with the header among them."""
 
+import collections
+import contextlib
 import csv
 import io
 import json
 import re
 import zipfile
+import zlib
 from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
@@ -43,7 +46,13 @@ def readings(path: Path) -> Iterator[Iterator[Record]]:
 
 def _delimited(path: Path, text: str, delimiter: str) -> Iterator[Record]:
     source = io.StringIO(text, newline="")
-    reader, line = csv.reader(source, delimiter=delimiter, skipinitialspace=True, strict=True), 1
+    quoting: Any = (
+        csv.QUOTE_NONE if delimiter == "\t" and not _is_quoted(text) else csv.QUOTE_MINIMAL
+    )
+    reader = csv.reader(
+        source, delimiter=delimiter, quoting=quoting, skipinitialspace=True, strict=True
+    )
+    line = 1
     while True:
         try:
             yield line, next(reader)
@@ -56,8 +65,24 @@ def _delimited(path: Path, text: str, delimiter: str) -> Iterator[Record]:
         line = reader.line_num + 1
 
 
+def _is_quoted(text: str) -> bool:
+    """Spreadsheets quote the cells of a TSV file. In most feeds a quote is just a character."""
+    try:
+        collections.deque(csv.reader(io.StringIO(text, newline=""), "excel-tab", strict=True), 0)
+    except csv.Error:
+        return False
+    return True
+
+
 def _sheets(path: Path) -> Iterator[Iterator[Record]]:
     import openpyxl
+
+    @contextlib.contextmanager
+    def damage_named() -> Iterator[None]:
+        try:
+            yield
+        except (zipfile.BadZipFile, zlib.error, KeyError, ValueError, SyntaxError):
+            raise InputError(path, "this is not a whole xlsx workbook", "save it again") from None
 
     def text(cell: Any) -> str:
         shown = _text(cell.value)
@@ -68,14 +93,13 @@ def _sheets(path: Path) -> Iterator[Iterator[Record]]:
     def rows(sheet: Any) -> Iterator[Record]:
         width = 0
         sheet.reset_dimensions()  # some programs record too small a size
-        for line, cells in enumerate(sheet.iter_rows(), 1):
-            width = max(width, len(cells))
-            yield line, [*map(text, cells), *[""] * (width - len(cells))]
+        with damage_named():
+            for line, cells in enumerate(sheet.iter_rows(), 1):
+                width = max(width, len(cells))
+                yield line, [*map(text, cells), *[""] * (width - len(cells))]
 
-    try:
+    with damage_named():
         book = openpyxl.load_workbook(io.BytesIO(path.read_bytes()), read_only=True, data_only=True)
-    except (zipfile.BadZipFile, KeyError, ValueError, SyntaxError):
-        raise InputError(path, "this is not a whole xlsx workbook", "save it again") from None
     yield from (rows(sheet) for sheet in book.worksheets if sheet.sheet_state == "visible")
 
 
@@ -106,4 +130,6 @@ def _text(value: Any) -> str:
     if isinstance(value, float):
         digits = f"{value:.15g}"
         return digits + "0" * bool(re.search(r"\.\d{3}$", digits))  # 1.234 could pass for thousands
-    return json.dumps(value, default=str) if isinstance(value, list | dict | bool) else str(value)
+    if isinstance(value, list | dict | bool):
+        return json.dumps(value, default=str)
+    return str(value).encode(errors="replace").decode()  # JSON can hold half an emoji

@@ -18,7 +18,7 @@ import numpy as np
 import pyarrow as pa
 
 from data_pipeline.catalog import Catalog
-from data_pipeline.encoders import Identity, has_text_tower, load_text_tower
+from data_pipeline.encoders import Identity, has_text_tower, is_known, load_text_tower
 from data_pipeline.errors import InputError
 from data_pipeline.files import FolderFormat, file_digest, fingerprint, replacing
 from data_pipeline.outfits import Outfit, padded
@@ -36,10 +36,15 @@ class FeatureSet:
     values: Any  # [N, F], memory-mapped
     source: str  # what to load the encoder from
 
+    @classmethod
+    def open(cls, folder: Path, entry: dict[str, Any]) -> "FeatureSet":
+        values = np.load(folder / entry["file"], mmap_mode="r")
+        return cls(Identity(**entry["encoder"]), entry["file"], values, entry["source"])
+
     @property
     def is_reproducible(self) -> bool:
         """Whether we know the encoder, and so can make more such features."""
-        return self.source == "pixels" or bool(self.source and self.encoder.weights)
+        return is_known(self.source) or bool(self.source and self.encoder.weights)
 
     @property
     def has_text_tower(self) -> bool:
@@ -66,15 +71,7 @@ class PreparedData:
         manifest = DATA.read(folder)
         try:
             table = pa.ipc.open_file(pa.memory_map(str(folder / manifest["items"]))).read_all()
-            feature_sets = [
-                FeatureSet(
-                    Identity(**entry["encoder"]),
-                    entry["file"],
-                    np.load(folder / entry["file"], mmap_mode="r"),
-                    entry["source"],
-                )
-                for entry in manifest["features"]
-            ]
+            feature_sets = [FeatureSet.open(folder, entry) for entry in manifest["features"]]
         except (OSError, ValueError, EOFError) as error:
             problem = f"a part is missing or damaged ({error})"
             raise InputError(folder, problem, "prepare the data again in a new folder") from None

@@ -46,7 +46,7 @@ _WORDS = {
         "perfume cosmetics bikini bra pyjamas socks cushion bedding candle umbrella furniture | "
         "other swimwear swimsuit swim lingerie underwear innerwear intimate sleepwear nightwear "
         "pajama nightgown hosiery tights beauty makeup fragrance fragance skincare home homeware "
-        "decor deco gadget glassware toy gift bath bed napkin kitchen"
+        "decor deco gadget glassware toy gift bath bathing bed napkin kitchen"
     ),
 }
 PHOTO_WORDS = {
@@ -60,24 +60,30 @@ _CATEGORY = {
     for word in words.split()
     if word.isalpha()
 }
+_GENERAL_PARENT = r"(^|(?<=[>/|]))\s*(home|[^>/|]*accessories)\s*(?=[>/|])"
+_CUTS = r"\b(short|flat|boot.?cut|(high|low).?top|cap.?sleeve|tie.?dye)\b"  # look like garments
 
 
 @functools.lru_cache(4096)
 def category_of(words: str) -> str | None:
     """The category that a shop's words name, or None if they name none or several.
 
-    Of a path such as "Women > Shoes > Boots", the last part that names any counts.
+    The parts of a path such as "Women > Shoes > Boots" must agree, unless one is `other`.
     """
     text = re.sub(r"\b(all|one)[ _-](body|piece)", r"\1\2", words.casefold())
-    for part in reversed(re.split(r">|/|\|", text)):
-        if named := {_of_phrase(phrase) for phrase in re.split(r",|&|\band\b", part)} - {None}:
-            return named.pop() if len(named) == 1 else None
-    return None
+    *parents, last = (
+        {_of_phrase(phrase) for phrase in re.split(r",|&|\band\b", part)} - {None}
+        for part in re.split(r">|/|\|", re.sub(_GENERAL_PARENT, "", text))
+    )
+    named = last.union(*(parent for parent in parents if len(parent) == 1))
+    if {"other"} in [*parents, last]:
+        return "other"
+    return named.pop() if len(named) == 1 else None
 
 
 def _of_phrase(phrase: str) -> str | None:
     """The last noun decides, as in "dress shoes", unless any is `other`, as in "bikini top"."""
-    head = re.split(r"\b(?:with|for)\b", phrase)[0]
+    head = re.sub(_CUTS, "", re.split(r"\b(?:with|for)\b", phrase)[0])
     stems = (stem for word in re.findall("[a-z]+", head) for stem in _stems(word))
     found = [_CATEGORY[stem] for stem in stems if stem in _CATEGORY]
     return "other" if "other" in found else next(reversed(found), None)

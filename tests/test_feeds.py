@@ -82,6 +82,7 @@ def test_a_feed_as_people_save_it_reads_like_the_clean_one(files, name):
     ("column", "expected"),
     [
         (["$1,234", "$5.50"], ["1234", "5.5"]),
+        (["$1,299", "$49"], ["1299", "49"]),
         (["1.234", "5,50"], ["1234", "5.5"]),
         (["1 234,50 zł", "1'000", "29,-", "100"], ["1234.5", "1000", "29", "100"]),
         (["₹1,23,456.00", ".5", ""], ["123456", "0.5", ""]),
@@ -101,12 +102,20 @@ def test_prices_are_read_or_refused_but_never_guessed(column, expected):
 
 def test_everyday_words_name_categories():
     words = {
-        "tops": ["T-shirt", "Topwear", "Dress shirts", "Blouses"],
+        "tops": ["T-shirt", "Topwear", "Dress shirts", "Tops > Short Sleeve", "Blouses"],
         "shoes": ["Footwear", "Dress Shoes", "Women > Shoes > New in", "Boots with belt"],
         "all-body": ["Dresses", "Shirt dress", "all-body", "Dresses & Jumpsuits"],
-        "jewellery": ["Jewelry"],
-        "other": ["Bikini tops", "other"],
-        None: ["Sale", "Hats, scarves and gloves", ""],
+        "jewellery": ["Jewelry", "Accessories > Rings"],
+        "bottoms": ["Shorts", "Jeans > Boot Cut"],
+        "other": ["Bikini tops", "Swimwear > Tops", "Bathing suits", "other"],
+        None: [
+            "Sale",
+            "Shoes > Dress",
+            "Home > New in",
+            "Apparel & Accessories > Activewear",
+            "Hats, scarves and gloves",
+            "",
+        ],
     }
     assert {
         ours: [w for w in some if category_of(w) == ours] for ours, some in words.items()
@@ -120,6 +129,24 @@ def test_a_mapping_overrides_and_a_gap_is_pointed_out(files, said):
     catalog = prepare("feed.csv", "data", encoder="pixels", categories="words.csv").catalog
     assert catalog.column("category")[:2] == ["other", "tops"]
     assert "give no shoes at all" in said.text and "200 items share the photo 'a.png'" in said.text
+
+
+def test_headers_and_cells_that_could_turn_a_rule_off_are_understood_or_named(files, said):
+    rows = (
+        "id\timage\tcategory\ttitle\tavailability\tgender",
+        '1\ta.png\ttops\t"Love" 5 €\tno\tMen, Women',
+    )
+    (files / "feed.tsv").write_text("\n".join(rows), encoding="utf-8")
+    catalog = prepare(
+        "feed.tsv", "data", encoder="pixels", columns={"In Stock": "Availability"}
+    ).catalog
+    assert [catalog.cell(x, 0) for x in ("title", "in_stock", "gender")] == [
+        '"Love" 5 €',
+        "false",
+        "unisex",
+    ]
+    with pytest.raises(InputError, match="--column in_stock=availability"):
+        prepare("feed.tsv", "data", columns={"stock": "availability"})
 
 
 def test_bad_rows_are_listed_in_one_pass_or_left_out_and_recorded(files):

@@ -99,7 +99,6 @@ def test_small_ifashion(tmp_path, monkeypatch):
     write(tmp_path, {"item_data.txt": items, "outfit_data.txt": "1,a;d\n2,b;c;d\n"})
     np.save(tmp_path / "features.npy", np.eye(99)[[0, 0, 1, 2]])
     monkeypatch.setattr("data_pipeline.gathering.fetch_missing", lambda *_: {})
-    monkeypatch.setattr("data_pipeline.prepare.load_text_tower", lambda *_: None)
     monkeypatch.setattr(
         "data_pipeline.prepare.guess_categories", lambda *_: ["tops", "tops", "hats", "shoes"]
     )

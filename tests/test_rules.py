@@ -173,7 +173,7 @@ def test_a_seed_that_cannot_be_served_says_why(shop, stylist):
         ({"filters": "brand=x"}, "brand: the catalogue has no such column"),
         ({"filters": "price<cheap"}, "cannot be read"),
         ({"ban": "hats", "require": "Hats"}, "Hats is never added"),
-        ({"exclude": "nope"}, "unknown item id 'nope'"),
+        ({"filters": "category!=Footwear"}, "unknown category 'Footwear'"),
         ({"budget": float("nan")}, "give a positive number"),
         ({"min_items": 7}, "above the largest look"),
     ],

@@ -1,12 +1,14 @@
 """Which products a shop's rules let be added, whatever the outfit."""
 
+import logging
 import operator
 import re
+from collections.abc import Callable
 
 import numpy as np
 
 from data_pipeline.catalog import Catalog
-from data_pipeline.categories import category_code
+from data_pipeline.categories import CATEGORIES, category_code
 from data_pipeline.cells import price_reader, read_gender, read_stock
 from data_pipeline.errors import InputError
 from mcts.constraints import ANY
@@ -14,14 +16,17 @@ from uscm_jax.rules import Rules
 
 COMPARISONS = {"<": operator.lt, "<=": operator.le, ">": operator.gt, ">=": operator.ge}
 
+log = logging.getLogger(__name__)
+
 
 def eligible(catalog: Catalog, rules: Rules) -> np.ndarray:
     """[N]."""
     allowed = ~catalog.placeholders & ~catalog.guests
     allowed &= ~np.isin(catalog.categories, [category_code(name, "ban") for name in rules.ban])
-    allowed &= ~np.isin(
-        catalog.products, catalog.products[catalog.rows_of(rules.exclude, "exclude")]
-    )
+    if gone := [item for item in rules.exclude if item not in catalog.rows]:
+        log.warning("%d excluded ids are not in the catalogue, such as %r", len(gone), gone[0])
+    excluded = [catalog.rows[item] for item in rules.exclude if item in catalog.rows]
+    allowed &= ~np.isin(catalog.products, catalog.products[excluded])
     if not rules.include_out_of_stock:
         allowed &= catalog.in_stock
     if rules.budget is not None:
@@ -56,14 +61,25 @@ def _meets(catalog: Catalog, condition: str) -> np.ndarray:
         if sign in COMPARISONS:
             bound, numbers = float(wanted), _numbers(cells)
             return COMPARISONS[sign](np.array([numbers[cell] for cell in cells]), bound)
-        ours = {"gender": read_gender, "in_stock": read_stock, "price": price_reader(["0.5"])}
+        ours: dict[str, Callable[[str], str]] = {
+            "gender": read_gender,
+            "in_stock": read_stock,
+            "price": price_reader(["0.5"]),
+        }
+        ours["category"] = lambda word: CATEGORIES[category_code(word, "filters")]
         values = {ours.get(name, str.casefold)(value.strip()) for value in wanted.split(",")}
+    except InputError:
+        raise
     except ValueError as error:
         raise InputError(
             "filters", f"{condition!r} cannot be read ({error})", "mend its value"
         ) from None
-    values.add(wanted.casefold())  # a cell may hold a comma itself
-    return np.array([cell.casefold() in values for cell in cells]) == (sign == "=")
+    folded = list(map(str.casefold, cells))
+    if wanted.casefold() in folded:  # a cell may hold a comma itself
+        values = {wanted.casefold()}
+    if absent := values.difference(folded):
+        log.warning("No item's %s is %r", name, min(absent))
+    return np.array([cell in values for cell in folded]) == (sign == "=")
 
 
 def _numbers(cells: list[str]) -> dict[str, float]:

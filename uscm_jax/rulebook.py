@@ -199,7 +199,8 @@ def _opening(
     )
     if opening.ceilings is None:
         return opening
-    ceiling = jnp.maximum(quotas.spare(items, rules), jnp.where(swaps, quotas.cost[leaving], -1))
+    freed = jnp.where(swaps & jnp.isfinite(quotas.cost[leaving]), quotas.cost[leaving], -1)
+    ceiling = jnp.maximum(quotas.spare(items, rules), freed)
     return opening._replace(
         ceilings=opening.ceilings._replace(cost=jnp.full_like(opening.ceilings.cost, ceiling))
     )

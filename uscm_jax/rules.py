@@ -43,3 +43,9 @@ class Rules:
         for name in ("budget", "min_items", "max_uses"):
             if (number := getattr(self, name)) is not None and not 0 < number < math.inf:
                 raise InputError(name, f"{number} cannot be used", "give a positive number")
+
+    def refuse_cap(self) -> None:
+        if self.max_uses:
+            raise InputError(
+                "max_uses", "a cap is for a whole job of `generate`", "leave it out here"
+            )

@@ -196,6 +196,7 @@ class Stylist:
         they are all the items that can be worn with it.
         """
         check_limits(top=top)
+        rules.refuse_cap()
         rows, book = self.rows(outfits, where, MAX_ITEMS - 1), self.rulebook(rules)
         sets, codes = _evenly_padded(rows), np.full(len(rows), EMPTY, np.int32)
         given: dict[int, np.ndarray] = {}
@@ -247,6 +248,7 @@ class Stylist:
         The threshold is the run's pass mark when absent. An outfit's `locked` ids stay.
         """
         check_limits(max_swaps=max_swaps)
+        rules.refuse_cap()
         threshold = self.run.pass_mark if threshold is None else threshold
         before = _evenly_padded(self._diagnosable(outfits, where))
         stays = np.zeros(before.shape, bool)

@@ -14,6 +14,7 @@ __all__ = [
     "Encoder",
     "Identity",
     "has_text_tower",
+    "is_known",
     "load_encoder",
     "load_text_tower",
     "source_of",
@@ -24,6 +25,11 @@ def source_of(name: str) -> str:
     """A name that finds the same encoder from any working folder."""
     is_folder = name not in ("", "pixels", *KNOWN) and Path(name).is_dir()
     return str(Path(name).resolve()) if is_folder else name
+
+
+def is_known(name: str) -> bool:
+    """Whether the name is surely an encoder's, and not just a label for ready-made features."""
+    return name in ("pixels", *KNOWN) or bool(name and Identity.of_name(name).weights)
 
 
 def has_text_tower(name: str) -> bool:

@@ -15,6 +15,7 @@ from data_pipeline.sources import (
     table,
 )
 from data_pipeline.sources.base import Source
+from data_pipeline.tables import plain
 
 __all__ = ["Source", "read_source"]
 
@@ -29,6 +30,7 @@ def read_source(
     bad: BadRows,
 ) -> Source:
     """Reads a catalogue table, or a folder of any known layout, and perhaps an outfit table."""
+    renames = {plain(ours): theirs for ours, theirs in renames.items()}
     if path.is_dir() and (path / "catalog.csv").exists():
         own = path / "outfits.csv"
         path, outfits = path / "catalog.csv", outfits or (own if own.exists() else None)

@@ -80,6 +80,8 @@ class WithStylist:
 
     def _check_outputs(self) -> None:
         """No result may replace an input, another result, or a part of the run or the data."""
+        if self.out and self.out.suffix.casefold() in (".tsv", ".xlsx", ".xls"):
+            raise InputError(self.out, "this format is not written", "use .jsonl, .csv or .parquet")
         paths = {
             name: path.resolve() for name, path in vars(self).items() if isinstance(path, Path)
         }

@@ -1,7 +1,6 @@
 """The routes."""
 
 import asyncio
-import dataclasses
 import queue
 from typing import Annotated, Any
 
@@ -22,7 +21,7 @@ def create_app(service: Service, desk: Desk) -> FastAPI:
 
     async def served(work: Work, request: Any, **options: Any) -> Any:
         if "rules" in options:  # a cap would tie together the requests of a batch
-            options["rules"] = dataclasses.replace(options["rules"], max_uses=None)
+            options["rules"].refuse_cap()
         try:
             return await asyncio.wrap_future(desk.submit(work, tuple(options.items()), request))
         except queue.Full:

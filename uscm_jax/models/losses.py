@@ -34,7 +34,10 @@ def info_nce(
 
 
 def triplet(intents: jax.Array, latents: jax.Array, items: jax.Array, margin: float) -> jax.Array:
-    """A set-wise ranking loss on `info_nce`'s inputs: the hinge's mean, plus its hardest case."""
+    """A set-wise ranking loss on `info_nce`'s inputs: the hinge's mean, plus a hard case.
+
+    That is the hardest rival that the answer still beats: the very hardest collapses the space.
+    """
     cosines, rivals = intents @ latents.T, items[:, None] != items[None]
     hinges = jax.nn.relu(margin + cosines - jnp.diagonal(cosines)[:, None]) * rivals
-    return hinges.sum() / jnp.maximum(rivals.sum(), 1) + hinges.max(1).mean()
+    return hinges.sum() / jnp.maximum(rivals.sum(), 1) + jnp.where(hinges < margin, hinges, 0).max(1).mean()

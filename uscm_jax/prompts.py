@@ -10,7 +10,7 @@ STRENGTH = 2.0  # logits of the policy for each standard deviation of likeness t
 
 def appeal(prompt: str, features: FeatureSet, categories: np.ndarray) -> np.ndarray:
     """[N] a bonus for each item, by how its photo answers the prompt within its category."""
-    (words,) = features.embed_texts([f"a product photo of fashion for {prompt}"])
+    (words,) = features.embed_texts([f"{prompt} fashion"])
     blocks = (
         np.float32(x) for x in in_row_blocks(features.values, np.arange(len(features.values)))
     )

@@ -40,4 +40,7 @@ def triplet(intents: jax.Array, latents: jax.Array, items: jax.Array, margin: fl
     """
     cosines, rivals = intents @ latents.T, items[:, None] != items[None]
     hinges = jax.nn.relu(margin + cosines - jnp.diagonal(cosines)[:, None]) * rivals
-    return hinges.sum() / jnp.maximum(rivals.sum(), 1) + jnp.where(hinges < margin, hinges, 0).max(1).mean()
+    return (
+        hinges.sum() / jnp.maximum(rivals.sum(), 1)
+        + jnp.where(hinges < margin, hinges, 0).max(1).mean()
+    )

@@ -12,6 +12,8 @@ from data_pipeline.errors import InputError
 from uscm_jax.cli.generating import Generate
 from uscm_jax.cli.machine import Dtype, HostOptions, Hosts
 
+DEMO_STEPS = 600  # the drawn rules are learnt sooner than real taste
+
 log = logging.getLogger(__name__)
 
 
@@ -147,7 +149,7 @@ class Demo:
             log.info("Drawing a synthetic wardrobe of %d garments", self.items)
             draw_wardrobe(shop, self.items, outfits=4 * self.items)
             Prepare(shop / "catalog.csv", data, shop / "outfits.csv", "pixels").execute()
-            Train(data, run).execute()
+            Train(data, run, steps=DEMO_STEPS).execute()
             looks, page = self.out / "looks.jsonl", self.out / "lookbook.html"
             Generate(
                 run, data, all=True, out=looks, html=page, title="Synthetic wardrobe"

@@ -5,7 +5,7 @@ from typing import Any, NamedTuple
 
 MARKED = 3
 SIZE = 100  # of the drawing's side
-STAGE_NAMES = ["Stage 1: colour", "Stage 2: texture", "Stage 3: shape", "Stage 4: style"]
+STAGE_NAMES = ["1: colour, texture", "2: colour, texture", "3: shape, style", "4: shape, style"]
 
 Point = tuple[float, float]
 

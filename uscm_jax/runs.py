@@ -98,7 +98,7 @@ def save(
     try:
         ocp.save_checkpointables(_path(folder, step), parts, overwrite=True)
     except Exception as error:  # Orbax and TensorStore raise many kinds
-        problem = f"a checkpoint cannot be written ({error!s:.100})"
+        problem = f"a checkpoint cannot be written ({str(error).rpartition(': ')[2]:.100})"
         raise InputError(
             folder, problem, "make room on the disk, and run the command again"
         ) from error

@@ -46,6 +46,7 @@ def main(arguments: Sequence[str] | None = None) -> None:
         logger = logging.getLogger(package)
         logger.handlers, logger.propagate = [logging.StreamHandler()], False
         logger.setLevel(logging.INFO)
+    logging.getLogger("absl").setLevel(logging.CRITICAL)  # Orbax logs the errors that it raises
     try:
         command.execute()
     except InputError as error:

@@ -1,3 +1,4 @@
+import jax
 import numpy as np
 import pyarrow as pa
 import pytest
@@ -6,6 +7,7 @@ from PIL import Image
 from data_pipeline.catalog import Catalog
 from data_pipeline.encoders import Identity, load_encoder, pretrained
 from data_pipeline.encoders.base import SIGLIP
+from data_pipeline.encoders.resnet import _by_products
 from data_pipeline.errors import BadRows
 from data_pipeline.features import encoded
 from data_pipeline.sources import read_source
@@ -34,6 +36,15 @@ def test_a_port_agrees_with_the_reference_features(
     ):
         assert (pair.prod(0).sum(1) / np.linalg.norm(pair, axis=2).prod(0)).min() > 0.999
     assert encoder.identity == Identity.of_name(name)
+
+
+@pytest.mark.parametrize(("size", "stride"), [(1, 2), (3, 1), (7, 2)])
+def test_the_convolution_that_training_uses_on_a_cpu_is_a_convolution(size, stride):
+    rng, edges = np.random.default_rng(0), [(size // 2,) * 2] * 2
+    x, kernel = (np.float32(rng.normal(size=shape)) for shape in [(2, 9, 8, 3), (size, size, 3, 4)])
+    order = "NHWC", "HWIO", "NHWC"
+    plain = jax.lax.conv_general_dilated(x, kernel, (stride,) * 2, edges, dimension_numbers=order)
+    np.testing.assert_allclose(_by_products(x, kernel, (stride,) * 2, edges), plain, atol=1e-4)
 
 
 def test_checkpoints_are_told_apart_by_their_weights(tmp_path):

@@ -10,7 +10,7 @@ import numpy as np
 from flax.traverse_util import unflatten_dict
 
 from data_pipeline.encoders.checkpoint import Checkpoint
-from data_pipeline.precision import Dtype
+from data_pipeline.precision import Dtype, product
 
 STAGES = (256, 512, 1024, 2048)
 BLOCKS = (3, 4, 6, 3)
@@ -26,6 +26,19 @@ PLACES = {  # of each kind of PyTorch array among Linen's variables
 }
 
 
+def _by_products(
+    x: jax.Array, kernel: jax.Array, strides: Any, padding: Any, **_: Any
+) -> jax.Array:
+    """A convolution as one matrix product, whose gradient a CPU computes far sooner."""
+    (height, width), padded = x.shape[1:3], jnp.pad(x, ((0, 0), *padding, (0, 0)))
+    ends = ((i, j, i + height, j + width) for i, j in np.ndindex(kernel.shape[:2]))
+    views = [
+        jax.lax.slice(padded, (0, i, j, 0), (len(x), bottom, right, x.shape[3]), (1, *strides, 1))
+        for i, j, bottom, right in ends
+    ]
+    return product(jnp.concatenate(views, axis=-1), kernel.reshape(-1, kernel.shape[3]), "float32")
+
+
 class Convolution(nn.Module):
     """With its batch norm."""
 
@@ -36,7 +49,8 @@ class Convolution(nn.Module):
     @nn.compact
     def __call__(self, x: jax.Array, train: bool) -> jax.Array:
         window = self.width, (self.size, self.size), self.stride, self.size // 2
-        x = nn.Conv(*window, use_bias=False, name="convolution")(x)
+        convolve = _by_products if train and jax.default_backend() == "cpu" else None
+        x = nn.Conv(*window, use_bias=False, conv_general_dilated=convolve, name="convolution")(x)
         return nn.BatchNorm(not train, momentum=0.9, name="normalization")(x)
 
 

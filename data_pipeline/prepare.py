@@ -225,7 +225,7 @@ def _summarise(data: PreparedData, skipped: int) -> None:
         message = (
             "%d items share the photo %r. It looks like a placeholder, so they are never added"
         )
-        log.warning(message, len(rows), catalog.cell("image", rows[0]))
+        log.warning(message, len(rows), catalog.cell("image", int(rows[0])))
     counts = ", ".join(f"{n} {split}" for split, n in stored["splits"].items()) if stored else "no"
     encoder = data.features().encoder.name
     log.info(

@@ -39,5 +39,5 @@ def first_rows(categories: np.ndarray, *labellings: np.ndarray) -> np.ndarray:
             lowest = np.full(len(first), len(first), np.int32)
             np.minimum.at(lowest, key, first)
             first = first[lowest[key]]
-        settled = (first == before).all()
+        settled = np.array_equal(first, before)
     return first

@@ -110,7 +110,7 @@ class Rulebook:
         counts = np.bincount(self.catalog.categories[list(seed)], minlength=len(CATEGORIES))
         gone = np.isinf(self._offers_for(tags).cost[:, 0])
 
-        def obstacles(recipe: np.ndarray) -> tuple[int, ...]:
+        def obstacles(recipe: np.ndarray) -> tuple[np.integer, ...]:
             missing, clashes = recipe > counts, ~values.mixes[:, counts + recipe > 0].all(1)
             return (missing & clashes).sum(), (missing & gone).sum(), missing.sum()
 

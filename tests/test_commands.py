@@ -81,9 +81,8 @@ def test_an_interrupted_job_leaves_earlier_output_whole(uscm, on, tmp_path, monk
     monkeypatch.setattr("uscm_jax.looks.Look.to_json", interrupted)
     with pytest.raises(SystemExit):
         uscm("generate", *on, "--items", "W0001", "--out", "out.jsonl", "--html", "page.html")
-    assert [(path.name, path.read_text()) for path in tmp_path.iterdir()] == [
-        ("out.jsonl", "earlier")
-    ]
+    assert sorted(path.name for path in tmp_path.iterdir()) == [".out.jsonl.progress", "out.jsonl"]
+    assert (tmp_path / "out.jsonl").read_text() == "earlier"
 
 
 def test_other_mistakes_get_one_line(refusal, on, shop, run, tmp_path):

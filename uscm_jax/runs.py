@@ -127,7 +127,7 @@ def restore(folder: Path, step: int, targets: dict[str, Any] | None = None) -> d
     try:
         if targets is None:
             shapes = ocp.metadata(path, checkpointable_name="variables").metadata
-            here = jax.sharding.SingleDeviceSharding(jax.local_devices()[0])
+            here = jax.device_put(0, jax.local_devices()[0]).sharding
             like = functools.partial(jax.ShapeDtypeStruct, sharding=here)
             targets = {"variables": jax.tree.map(lambda x: like(x.shape, x.dtype), shapes)}
         return ocp.load_checkpointables(path, targets)

@@ -25,7 +25,7 @@ def steps(curves: Mapping[str, Any], path: Path) -> str:
         scores.plot(numbers, curve["score"], "o-", label=name)
         gains.plot(numbers, np.where(curve["count"], curve["gain"], np.nan), "o--")
     scores.set(xlabel="Step", ylabel="Value", xticks=numbers)
-    scores.legend(frameon=False)
+    figure.legend(loc="outside upper center", ncols=len(curves), frameon=False)
     return _saved(figure, path, "Value and gain at each step")
 
 

@@ -78,7 +78,13 @@ def top_k(
         if allows is not None:
             ids = jnp.minimum(chunk * len(scores) + jnp.arange(len(scores)), last)
             scores = jnp.where(jax.vmap(allows, (0, None), 1)(states, ids), scores, -jnp.inf)
-        return scores.reshape(blocks, block, -1).max(1)
+        scores = scores.reshape(blocks, block, -1)
+        if allows is None or jax.default_backend() != "cpu":
+            return scores.max(1)
+        # Fused into a reduction, the mask would be computed one element at a time.
+        return jax.lax.fori_loop(
+            1, block, lambda j, top: jnp.maximum(top, scores[:, j]), scores[:, 0]
+        )
 
     maxima = jax.lax.map(block_maxima, jnp.arange(chunks)).reshape(chunks * blocks, -1).T
     maxima = jnp.where(jnp.arange(chunks * blocks)[None] * block <= last, maxima, -jnp.inf)

@@ -46,7 +46,8 @@ def main(arguments: Sequence[str] | None = None) -> None:
         logger = logging.getLogger(package)
         logger.handlers, logger.propagate = [logging.StreamHandler()], False
         logger.setLevel(logging.INFO)
-    logging.getLogger("absl").setLevel(logging.CRITICAL)  # Orbax logs the errors that it raises
+    for library in ("absl", "asyncio"):  # through these, Orbax logs the errors that it raises
+        logging.getLogger(library).setLevel(logging.CRITICAL)
     try:
         command.execute()
     except InputError as error:

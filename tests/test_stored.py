@@ -16,9 +16,7 @@ OUTFITS = [["W0001", "W0002", "W0003"], ["W0010", "W0020"]]
 
 @pytest.mark.parametrize(("run", "scores"), [("uscm", [-4.358, 0.3292]), ("mcn", [0.0671, 0.0125])])
 def test_version_1_opens_whole(tmp_path, run, scores):
-    shutil.unpack_archive(
-        Path(__file__).parent / "stored/version-1.tar.gz", tmp_path, filter="data"
-    )
+    shutil.unpack_archive(Path(__file__).parent / "stored/version-1.zip", tmp_path)
     stylist = Stylist.load(tmp_path / run, tmp_path / "data")
     training = stylist.data.outfit_rows("train")
     assert stylist.score(OUTFITS) == pytest.approx(scores, abs=1e-3)

@@ -55,18 +55,17 @@ def test_the_gradient_agrees_with_finite_differences(mcn):
 
 def test_removal_blames_by_what_the_score_gains(stylist):
     a, b, c = items = stylist.catalog.ids[:3]
-    whole, no_a, no_b, no_c, only_b, only_c = stylist.score(
-        [items, [b, c], [a, c], [a, b], [b], [c]]
-    )
+    whole, *rests = np.array(stylist.score([items, [b, c], [a, c], [a, b]]))
     blame = stylist.critic.blame(padded([[0, 1, 2]]), "removal")
-    assert blame.items[0, :2] == pytest.approx([no_a - whole, no_b - whole], abs=1e-4)
-    lead = blame.pairs[0, 0, 1, 0] - blame.pairs[0, 0, 2, 0]
-    assert lead == pytest.approx(no_b - only_c - no_c + only_b, abs=1e-4)
+    assert blame.items[0] == pytest.approx(rests - whole, abs=1e-4)
+    pairs = blame.pairs[0, [1, 2, 0], [2, 0, 1], 0]
+    assert pairs == pytest.approx(np.mean(rests) - rests, abs=1e-4)
 
 
 def test_the_intruder_is_the_first_suspect_and_no_item_is_dropped(either, spoiled):
     *found, long = either.diagnose([*spoiled, either.catalog.ids[:12]])
     assert np.mean([each.suspects[0] == each.items[0] for each in found]) > 0.75
+    assert np.mean([each.items[0] in each.pairs[0].items for each in found]) > 0.75
     assert [each.score for each in found] == pytest.approx(either.score(spoiled), abs=1e-4)
     assert sorted(long.suspects) == long.items and len(long.pairs) == 66
     assert all(pair.blame for pair in long.pairs)

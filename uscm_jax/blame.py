@@ -32,9 +32,8 @@ class Critic:
 
     `gradient` is MCN's: minus the score's derivative by each similarity. That says what the score
     leans on, and not what is wrong, so `shortfall` multiplies the derivative by how far the
-    similarity lies below the usual. Any model can say what it gains by an item's `removal`; a
-    pair's blame is then the gain that the two items' own gains count twice, less that of the set's
-    average pair.
+    similarity lies below the usual. Any model can say what it gains by an item's `removal`. Pairs
+    are then scored on their own: removing two sound items only makes a wrong one count for more.
     """
 
     index: Index
@@ -67,23 +66,23 @@ class Critic:
         return Blame(score, items, pairs)
 
     def _by_removal(self, sets: np.ndarray, with_pairs: bool) -> Blame:
-        index, present = self.index, sets != EMPTY
-        kinds = (
-            np.tri(sets.shape[1], dtype=bool) if with_pairs else np.eye(sets.shape[1], dtype=bool)
-        )
-        row, one, other = np.nonzero(present[:, :, None] & present[:, None] & kinds)
-        changed = sets[row]
-        for place in one, other:
-            changed[np.arange(len(row)), place] = EMPTY
-        score, values = np.split(index.read(np.concatenate([sets, changed])).value, [len(sets)])
+        row, place = np.nonzero(sets != EMPTY)
+        rests = sets[row]
+        rests[np.arange(len(row)), place] = EMPTY
+        score, values = np.split(self.index.read(np.concatenate([sets, rests])).value, [len(sets)])
+        gains = np.zeros(sets.shape, np.float32)
+        gains[row, place] = values - score[row]
+        return Blame(score, gains, self._mismatches(sets)[..., None] if with_pairs else None)
 
-        gains = np.zeros((len(sets), *kinds.shape), np.float32)
-        gains[row, one, other] = gains[row, other, one] = values - score[row]
-        items = np.diagonal(gains, axis1=1, axis2=2)
-        pairs = items[:, :, None] + items[:, None] - gains
-        exists = present[:, :, None] & present[:, None] & ~np.eye(len(kinds), dtype=bool)
-        pairs = (pairs - pairs.mean((1, 2), where=exists, keepdims=True)) * exists
-        return Blame(score, items, pairs[..., None] if with_pairs else None)
+    def _mismatches(self, sets: np.ndarray) -> np.ndarray:
+        """[R, S, S] how far each pair, on its own, scores below the set's average pair."""
+        present = sets != EMPTY
+        exists = np.triu(present[:, :, None] & present[:, None], 1)
+        row, one, other = np.nonzero(exists)
+        scores = np.zeros(exists.shape, np.float32)
+        scores[exists] = self.index.read(np.column_stack([sets[row, one], sets[row, other]])).value
+        upper = (scores.mean((1, 2), where=exists, keepdims=True) - scores) * exists
+        return upper + upper.swapaxes(1, 2)
 
 
 @functools.partial(compiled, static_argnums=(0, 1))

@@ -13,7 +13,11 @@ from typing import Any
 from harness import peak_memory_mib, side_by_side
 
 LIBRARY, PLACES = 251_008, 6
-CPU_SIMULATIONS = {"float32": 9_600, "bfloat16": 19_200}
+# What two cores finish within half a minute: by the CPU's fastest type, and then by the one in use.
+CPU_SIMULATIONS = {
+    "bfloat16": {"float32": 9_600, "bfloat16": 19_200},
+    "float32": {"float32": 6_400, "bfloat16": 3_200},
+}
 
 
 def measure(simulations: int, dtype: Any, batch: int | None, library: int) -> dict[str, Any]:
@@ -21,7 +25,7 @@ def measure(simulations: int, dtype: Any, batch: int | None, library: int) -> di
     import numpy as np
 
     import mcts
-    from data_pipeline.precision import narrow_kernels
+    from data_pipeline.precision import fastest_dtype, narrow_kernels
     from uscm_jax.generation import Generator
     from uscm_jax.index import Embedding, Index
     from uscm_jax.models.base import Sets
@@ -47,8 +51,8 @@ def measure(simulations: int, dtype: Any, batch: int | None, library: int) -> di
     config = mcts.Config(simulations, min_gain=-math.inf)
     if not batch:
         batch = generator.batch_size(10**6, config)
-        if jax.default_backend() == "cpu":  # about twenty seconds on two cores
-            batch = min(batch, max(2, CPU_SIMULATIONS[dtype] // simulations))
+        if jax.default_backend() == "cpu":
+            batch = min(batch, max(2, CPU_SIMULATIONS[fastest_dtype()][dtype] // simulations))
     seeds = np.full((batch, PLACES), mcts.EMPTY, np.int32)
     start = time.perf_counter()
     generator.compose(mcts.Seeds(seeds), config, None, batch)  # all padding: this only compiles

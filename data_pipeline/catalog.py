@@ -14,6 +14,7 @@ from data_pipeline import products
 from data_pipeline.categories import CODE
 from data_pipeline.errors import InputError
 from data_pipeline.tables import plain
+from data_pipeline.vocabulary import kind_of
 
 # No header can give these names, since reading a table turns spaces into underscores.
 PHOTO_DIGEST, GUEST = "photo digest", "from outside"
@@ -135,8 +136,8 @@ class Catalog:
 
     @functools.cached_property
     def kinds(self) -> np.ndarray:
-        """[N] int32, equal within a subcategory of a category, and within a product."""
-        named = self._shared("subcategory", str.casefold)
+        """[N] int32, equal within a kind of a category, and within a product."""
+        named = self._shared("subcategory", functools.cache(kind_of))
         return products.first_rows(self.categories, named)[self.products]
 
     def _shared(self, name: str, key: Callable[[str], str] = str) -> np.ndarray:

@@ -1,4 +1,4 @@
-"""Everyday English words for the categories."""
+"""Everyday English words for the categories, and for the kinds within them."""
 
 import functools
 import re
@@ -62,6 +62,13 @@ _CATEGORY = {
 }
 _GENERAL_PARENT = r"(^|(?<=[>/|]))\s*(home|[^>/|]*accessories)\s*(?=[>/|])"
 _CUTS = r"\b(short|flat|boot.?cut|(high|low).?top|cap.?sleeve|tie.?dye)\b"  # look like garments
+_POUCHES = r"(wallet|(coin )?purse|card ?holder|cosmetic bag|case|pouch)(e?s)?"
+
+
+def kind_of(subcategory: str) -> str:
+    """Pouches come in matching sets, which score well together, but a look needs only one."""
+    name = subcategory.casefold()
+    return "wallet" if re.fullmatch(_POUCHES, name) else name
 
 
 @functools.lru_cache(4096)

@@ -201,13 +201,14 @@ def test_outfits_outlive_a_product_that_leaves_the_feed(files):
 def test_sizes_are_one_product_by_group_or_by_photo(files):
     rows = "1,a.png,tops,g", "2,b.png,tops,g", "3,b.png,tops,", "4,c.png,tops,", "5,b.png,bottoms,"
     (files / "feed.csv").write_text("\n".join(["id,image,category,group_id", *rows]))
-    assert prepare("feed.csv", "data", encoder="pixels").catalog.products.tolist() == [
-        0,
-        0,
-        0,
-        3,
-        4,
-    ]
+    catalog = prepare("feed.csv", "data", encoder="pixels").catalog
+    assert catalog.products.tolist() == [0, 0, 0, 3, 4]
+
+
+def test_wallets_and_their_like_are_one_kind(files):
+    rows = "1,a.png,accessories,Wallets", "2,b.png,accessories,Belt", "3,c.png,accessories,Purse"
+    (files / "feed.csv").write_text("\n".join(["id,image,category,subcategory", *rows]))
+    assert prepare("feed.csv", "data", encoder="pixels").catalog.kinds.tolist() == [0, 1, 0]
 
 
 def test_a_folder_of_photos_of_any_kind_is_a_catalogue(files, monkeypatch):

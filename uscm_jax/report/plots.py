@@ -51,8 +51,10 @@ def budgets(rows: Mapping[str, Any], path: Path) -> str:
     )
     axes.errorbar(times, value, [value - low, high - value], fmt="o-", capsize=3)
     for name, point in zip(rows, zip(times, value, strict=True), strict=True):
-        axes.annotate(name, point, (5, -12), textcoords="offset points")
-    axes.set(xlabel="Milliseconds a look", ylabel="S_neural", xmargin=0.15)
+        axes.annotate(name, point, (4, -8), textcoords="offset points", rotation=90, va="top")
+    axes.set(xlabel="Milliseconds a look", ylabel="S_neural", xscale="log", xmargin=0.1)
+    axes.set_xticks(times, [f"{each:.3g}" for each in times])
+    axes.minorticks_off()
     return _saved(figure, path, "S_neural against time")
 
 

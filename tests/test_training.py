@@ -122,9 +122,13 @@ def test_training_learns_the_hidden_rules(run):
     assert best["auc"] > 0.9 and best["fitb"] > 0.5
 
 
-def test_a_damaged_checkpoint_is_named(run, tmp_path):
+@pytest.mark.parametrize(
+    "damage", [lambda whole: whole[:40], lambda whole: whole[:5000] + b"oops" + whole[5004:]]
+)
+def test_a_damaged_checkpoint_is_named(run, tmp_path, damage):
     copy = shutil.copytree(run, tmp_path / "run")
-    for path in (copy / "checkpoints").glob("*/variables/**/d/*"):
-        path.write_bytes(path.read_bytes()[:40])
-    with pytest.raises(InputError, match="checkpoint is damaged"):
+    for variables in copy.glob("checkpoints/*/variables"):
+        weights = max(variables.glob("**/d/*"), key=lambda path: path.stat().st_size)
+        weights.write_bytes(damage(weights.read_bytes()))
+    with pytest.raises(InputError, match=r"checkpoint is damaged \(variables/.* has changed"):
         runs.Run.open(copy)

@@ -6,9 +6,10 @@ whole and before an old one is deleted, so a run can be killed at any moment.
 
 import contextlib
 import functools
+import json
 import logging
 import shutil
-from collections.abc import Iterator
+from collections.abc import Container, Iterator
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -19,14 +20,14 @@ from orbax.checkpoint import v1 as ocp
 
 from data_pipeline.encoders import Identity
 from data_pipeline.errors import InputError
-from data_pipeline.files import FolderFormat
+from data_pipeline.files import FolderFormat, file_digest
 from uscm_jax import devices
 from uscm_jax.grammar import Grammar
 from uscm_jax.seen import Seen
 from uscm_jax.training.recipe import Recipe
 
 RUN = FolderFormat("uscm-run", version=1, made_by="uscm train")
-CHECKPOINTS = "checkpoints"
+CHECKPOINTS, DIGESTS = "checkpoints", "digests.json"
 
 log = logging.getLogger(__name__)
 
@@ -97,6 +98,8 @@ def save(
     """Stores a checkpoint and notes it in `manifest`. Of equal merits, the later one is best."""
     try:
         ocp.save_checkpointables(_path(folder, step), parts, overwrite=True)
+        if devices.is_leader():
+            _record_digests(_path(folder, step))
     except Exception as error:  # Orbax and TensorStore raise many kinds
         problem = f"a checkpoint cannot be written ({str(error).rpartition(': ')[2]:.100})"
         raise InputError(
@@ -125,6 +128,7 @@ def restore(folder: Path, step: int, targets: dict[str, Any] | None = None) -> d
     """A checkpoint's parts, shaped like `targets`; without them, its variables alone."""
     path = _path(folder, step)
     try:
+        _check_digests(path, targets or ["variables"])
         if targets is None:
             shapes = ocp.metadata(path, checkpointable_name="variables").metadata
             here = jax.device_put(0, jax.local_devices()[0]).sharding
@@ -132,8 +136,21 @@ def restore(folder: Path, step: int, targets: dict[str, Any] | None = None) -> d
             targets = {"variables": jax.tree.map(lambda x: like(x.shape, x.dtype), shapes)}
         return ocp.load_checkpointables(path, targets)
     except Exception as error:  # Orbax and TensorStore raise many kinds
-        problem = f"this checkpoint is damaged ({type(error).__name__})"
+        problem = f"this checkpoint is damaged ({error!s:.200})"
         raise InputError(path, problem, "put back a copy, or train into a new folder") from error
+
+
+def _record_digests(checkpoint: Path) -> None:
+    files = sorted(path for path in checkpoint.glob("*/**/*") if path.is_file())
+    digests = {path.relative_to(checkpoint).as_posix(): file_digest(path) for path in files}
+    (checkpoint / DIGESTS).write_text(json.dumps(digests), encoding="utf-8")
+
+
+def _check_digests(checkpoint: Path, parts: Container[str]) -> None:
+    """Orbax loads changed weights in silence, and meets a short file with pages of tracebacks."""
+    for name, digest in json.loads((checkpoint / DIGESTS).read_bytes()).items():
+        if name.split("/")[0] in parts and file_digest(checkpoint / name) != digest:
+            raise ValueError(f"{name} has changed")
 
 
 def _path(folder: Path, step: int) -> Path:

@@ -11,9 +11,9 @@ from typing import Any
 import pyarrow as pa
 from harness import side_by_side
 
-from data_pipeline.catalog import Catalog
+from data_pipeline.catalog.catalog import Catalog
 from data_pipeline.encoders.base import SIGLIP
-from data_pipeline.errors import BadRows
+from data_pipeline.io.errors import BadRows
 from data_pipeline.sources import read_source
 
 BATCH = 16
@@ -21,7 +21,7 @@ BATCH = 16
 
 def jax_encoder(dtype: Any) -> Callable[[Catalog], object]:
     from data_pipeline.encoders import pretrained
-    from data_pipeline.features import encoded
+    from data_pipeline.encoders.encoding import encoded
 
     encoder = pretrained.photo_tower("siglip", dtype)
     return lambda catalog: encoded(catalog, encoder)

@@ -7,11 +7,9 @@ import time
 import jax
 import optax
 
-from data_pipeline.store import PreparedData
+from data_pipeline.store.prepared import PreparedData
 from uscm_jax import preset
-from uscm_jax.inputs import features_for
-from uscm_jax.models.base import Items
-from uscm_jax.models.words import hashed_words
+from uscm_jax.runs.inputs import features_for, items_for
 from uscm_jax.training.trainer import Trainer
 from uscm_jax.training.validation import renumbered
 
@@ -23,11 +21,9 @@ def main() -> None:
     parser.add_argument("--steps", type=int, default=10)
     args = parser.parse_args()
     data, recipe = PreparedData.open(args.data), preset("mcn", "paper").changed(batch_size=8)
-    photos, words = (
-        features_for(recipe.model, data, None),
-        hashed_words(data.catalog.column("title")),
-    )
-    catalogue = Items(photos.values, data.catalog.categories, words)
+    photos = features_for(recipe.model, data, None)
+    recipe = recipe.changed(stages=photos.stages)
+    catalogue = items_for(recipe.model, data.catalog, photos)
     items, (outfits,) = renumbered(catalogue, data.outfit_rows("train")[: args.outfits])
     trainer, start = Trainer(recipe, outfits, items, steps=5 * args.steps), time.perf_counter()
     for step, state, losses in trainer.steps(trainer.start(), range(args.steps), 1):  # noqa: B007

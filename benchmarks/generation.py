@@ -25,11 +25,11 @@ def measure(simulations: int, dtype: Any, batch: int | None, library: int) -> di
     import numpy as np
 
     import mcts
-    from data_pipeline.precision import fastest_dtype, narrow_kernels
-    from uscm_jax.generation import Generator
-    from uscm_jax.index import Embedding, Index
+    from data_pipeline.compute.precision import fastest_dtype, narrow_kernels
+    from uscm_jax.generation.generator import Generator
     from uscm_jax.models.base import Sets
     from uscm_jax.models.uscm import USCM, Embedded
+    from uscm_jax.scoring.index import Embedding, Index
 
     rng, model = np.random.default_rng(0), USCM(dtype=dtype)
 

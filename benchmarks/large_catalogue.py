@@ -7,7 +7,7 @@ import numpy as np
 import pyarrow as pa
 from pyarrow import csv
 
-from data_pipeline.store import PreparedData
+from data_pipeline.store.prepared import PreparedData
 
 BLOCK = 16_384
 

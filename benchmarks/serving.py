@@ -12,7 +12,7 @@ from concurrent.futures import ThreadPoolExecutor
 import numpy as np
 import psutil
 
-from data_pipeline.store import PreparedData
+from data_pipeline.store.prepared import PreparedData
 
 
 def client(port: int, ids: list[str], seconds: float) -> list[tuple[int, float]]:

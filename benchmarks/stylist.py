@@ -10,8 +10,8 @@ from typing import Any
 import numpy as np
 from harness import peak_memory_mib
 
-from data_pipeline import negatives
-from data_pipeline.outfits import sizes
+from data_pipeline.outfits import negatives
+from data_pipeline.outfits.sets import sizes
 from uscm_jax import Stylist
 
 
@@ -25,9 +25,9 @@ def weak_outfits(stylist: Stylist, count: int) -> list[list[str]]:
     """Stylists' outfits with every item swapped within its category."""
     rng, outfits = np.random.default_rng(0), stylist.data.outfit_rows("train")
     outfits = rng.choice(outfits[sizes(outfits) >= 3], count)
-    stock = negatives.Stock(np.arange(len(stylist.catalog)), stylist.catalog.categories)
-    spoiled = negatives.swapped(outfits, sizes(outfits), stock, rng)
-    return [list(dict.fromkeys(stylist.ids(outfit))) for outfit in spoiled]
+    pool = negatives.ReplacementPool(np.arange(len(stylist.catalog)), stylist.catalog.categories)
+    swapped = negatives.swapped(outfits, sizes(outfits), pool, rng)
+    return [list(dict.fromkeys(stylist.ids(outfit))) for outfit in swapped]
 
 
 def main() -> None:
@@ -46,7 +46,7 @@ def main() -> None:
         each = [seconds(lambda: stylist.complete([seed])) for seed in seeds[:30]]  # noqa: B023
         result["one_look_ms"] = 1000 * statistics.median(each)
         jobs["looks"] = stylist.complete, seeds
-    if stylist.data.manifest["outfits"]:
+    if stylist.data.manifest.outfits:
         outfits = weak_outfits(stylist, args.outfits)
         jobs |= {
             "scores": (stylist.score, outfits),

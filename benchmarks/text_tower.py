@@ -8,7 +8,7 @@ import json
 
 import numpy as np
 
-from data_pipeline.guessing import guess_categories
+from data_pipeline.encoders.guessing import guess_categories
 from uscm_jax import Stylist
 
 WARM = (

@@ -21,10 +21,10 @@ Training = Callable[[range], float]  # takes these steps and returns a loss
 
 
 def workload(size: str, batch: int, dtype: Any) -> tuple[Any, np.ndarray, Any]:
-    from data_pipeline.negatives import first
+    from data_pipeline.outfits.negatives import first
     from uscm_jax.models.base import Items
     from uscm_jax.models.uscm import USCM
-    from uscm_jax.training.presets import preset
+    from uscm_jax.runs.presets import preset
 
     rng, model = np.random.default_rng(0), USCM(dtype=dtype, **SIZES[size])
     recipe = dataclasses.replace(preset("uscm", "paper"), model=model, batch_size=batch)

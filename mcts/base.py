@@ -1,41 +1,31 @@
-"""The contracts between the search and its callers.
+"""What a search is given, and the count of its work.
 
-Axes: B seeds, S places in a set, N library items, D latent width, K candidates,
-R requests in a chunk.
+Axes: B seeds, S places in a set.
 """
 
 import dataclasses
 import math
-from typing import Any, NamedTuple, Protocol
+from typing import Any, NamedTuple
 
-import jax
+from jaxtyping import Array, Float, Int, PyTree, Shaped
 
 EMPTY = -1
 """An unused place in a set or a candidate pool. Members come first."""
 MOST_CANDIDATES = 1000
 
 
-class Model(Protocol):
-    """Values sets and says what each wants next. Must ignore the order of members."""
-
-    def __call__(self, sets: jax.Array, context: Any, /) -> tuple[jax.Array, jax.Array]:
-        """Maps sets [R, S] and their seeds' context [R, ...] to value [R] and intent [R, D].
-
-        Rows that hold no request are all EMPTY, and their answers are ignored.
-        """
-        ...
-
-
 class Seeds(NamedTuple):
     """The sets to grow, each with its own traced context: new values never recompile."""
 
-    items: Any  # [B, S] int32; a row with no member is padding and costs nothing
-    limit: Any = None  # [B] largest size; S when absent
-    rules: Any = None  # pytree of [B, ...], handed to the constraint
-    context: Any = None  # pytree of [B, ...], handed to the model: say, features of ids >= N
-    bias: Any = None  # [B, D] added to every intent before retrieval
-    temperature: Any = None  # [B] of the softmax over visits; 0 or absent takes the most visited
-    key: Any = None  # [B] random keys; needed with a temperature
+    items: Int[Any, "B S"]  # a row with no member is padding and costs nothing
+    limit: Int[Any, "B"] = None  # the largest size; S when absent
+    rules: PyTree = None  # of [B, ...], handed to the constraint
+    context: PyTree = (
+        None  # of [B, ...], handed to the model: say, features of ids beyond the library
+    )
+    bias: PyTree = None  # of [B, ...], handed to the retriever; `Library` adds it to every intent
+    temperature: Float[Any, "B"] = None  # of the softmax over visits; 0 takes the most visited
+    key: Shaped[Any, "B ..."] = None  # random keys; needed with a temperature
 
 
 @dataclasses.dataclass(frozen=True)
@@ -82,6 +72,6 @@ class Chunks:
 class Work(NamedTuple):
     """What each seed asked of the model and the library."""
 
-    evaluations: jax.Array  # [B]
-    tokens: jax.Array  # [B] sum of (size + 1) over the evaluated sets
-    retrievals: jax.Array  # [B]
+    evaluations: Int[Array, "B"]
+    tokens: Int[Array, "B"]  # sum of (size + 1) over the evaluated sets
+    retrievals: Int[Array, "B"]

@@ -5,16 +5,16 @@ Axes: W sets that each seed keeps, K candidates of each.
 
 import dataclasses
 import functools
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import jax
 import jax.numpy as jnp
+from jaxtyping import Array, Bool, Float, Int, PyTree
 
 from mcts import dispatch
-from mcts.base import EMPTY, Chunks, Config, Model, Seeds, Work
+from mcts.base import EMPTY, Chunks, Config, Seeds, Work
 from mcts.compose import Composition
-from mcts.constraints import Constraint
-from mcts.retrieval import Library
+from mcts.contracts import Constraint, Model, Retriever
 
 
 @dataclasses.dataclass(frozen=True)
@@ -31,7 +31,7 @@ class Beam:
     def __call__(
         self,
         model: Model,
-        library: Library,
+        retriever: Retriever,
         seeds: Seeds,
         config: Config,
         *,
@@ -39,14 +39,14 @@ class Beam:
         chunks: Chunks | None = None,
     ) -> Composition:
         chunks = chunks or Chunks.for_batch(*seeds.items.shape)
-        return _grow(dispatch.Problem.of(model, library, constraint, seeds), self, config, chunks)
+        return _grow(dispatch.Problem.of(model, retriever, constraint, seeds), self, config, chunks)
 
 
 class _Sets(NamedTuple):
-    items: jax.Array  # [..., S]
-    value: jax.Array  # [...] -inf where there is no set
-    intent: jax.Array  # [..., D]
-    live: jax.Array  # [...] whether it may still grow
+    items: Int[Array, "... S"]
+    value: Float[Array, "..."]  # -inf where there is no set
+    intent: PyTree
+    live: Bool[Array, "..."]  # whether it may still grow
 
 
 @functools.partial(jax.jit, static_argnames=("beam", "config", "chunks"))
@@ -54,32 +54,31 @@ def _grow(problem: dispatch.Problem, beam: Beam, config: Config, chunks: Chunks)
     seeds, constraint = problem.seeds, problem.constraint
     (batch, places), width, k = seeds.items.shape, beam.width, config.candidates
 
-    def repeated(tree: Any, times: int) -> Any:
+    def repeated(tree: PyTree, times: int) -> PyTree:
         return jax.tree.map(lambda leaf: jnp.repeat(leaf, times, axis=0), tree)
 
-    def evaluate(items: jax.Array, exists: jax.Array) -> _Sets:
+    def evaluate(items: Int[Array, "*B S"], exists: jax.Array) -> _Sets:
         """Sets [B * n, S], a model's chunk at a time."""
         count, rows = len(items), chunks.tokens // (places + 1)
         blocks = jnp.minimum(jnp.arange(-(-count // rows) * rows), count - 1).reshape(-1, rows)
 
-        def read(block: jax.Array) -> Any:
+        def read(block: jax.Array) -> PyTree:
             context = jax.tree.map(lambda leaf: leaf[block // (count // batch)], seeds.context)
             return problem.model(items[block], context)
 
-        value, intent = (x.reshape(-1, *x.shape[2:])[:count] for x in jax.lax.map(read, blocks))
+        outputs = jax.lax.map(read, blocks)
+        value, intent = jax.tree.map(lambda x: x.reshape(-1, *x.shape[2:])[:count], outputs)
         return _Sets(items, jnp.where(exists, value, -jnp.inf), intent, exists)
 
     owners = repeated(seeds, width)
 
-    def satisfied(items: jax.Array) -> jax.Array:
-        if constraint is None:
-            return jnp.ones(len(items), bool)
-        return jax.vmap(constraint.satisfied)(items, owners.rules)
+    def satisfied(items: Int[Array, "*B S"]) -> jax.Array:
+        return jax.vmap(problem.satisfied)(items, owners)
 
-    def drawn(items: jax.Array, seed: Seeds, place: jax.Array) -> jax.Array:
+    def drawn(items: Int[Array, "*B S"], seed: Seeds, place: Int[Array, ""]) -> jax.Array:
         size = (items != EMPTY).sum()
         key = jax.random.fold_in(seed.key, size * width + place)
-        ids = jax.random.randint(key, (k,), 0, problem.library.size)
+        ids = jax.random.randint(key, (k,), 0, problem.retriever.size)
         allowed = (ids[:, None] != items[None]).all(1)
         if constraint is not None:
             allowed &= constraint.allows(
@@ -87,7 +86,7 @@ def _grow(problem: dispatch.Problem, beam: Beam, config: Config, chunks: Chunks)
             )
         return jnp.where(allowed, ids, EMPTY)
 
-    def step(number: jax.Array, sets: _Sets) -> _Sets:
+    def step(number: Int[Array, ""], sets: _Sets) -> _Sets:
         size = (sets.items != EMPTY).sum(1)
         if beam.retrieve:
             pool = dispatch.candidates(problem, owners, sets.items, sets.intent, k)[1]
@@ -123,7 +122,7 @@ def _grow(problem: dispatch.Problem, beam: Beam, config: Config, chunks: Chunks)
     return Composition(sets.items[order], sets.value[order], satisfied(sets.items)[order], work)
 
 
-def _best(options: _Sets, width: int, compete: jax.Array) -> _Sets:
+def _best(options: _Sets, width: int, compete: Bool[Array, ""]) -> _Sets:
     """One seed's next W sets out of W * (1 + K): the best different ones, or each parent's best."""
     members = jnp.sort(options.items)
     same = (members[:, None] == members[None]).all(-1) & (options.value > -jnp.inf)[None]

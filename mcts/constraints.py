@@ -1,171 +1,48 @@
-"""Rules on what a set may hold. They act before top-k, at every node of the tree.
+"""Small constraints, and a way to join any. They act before top-k, at every node of the tree."""
 
-Axes: G groups, P recipes, L offers of a group, M tags, C ids in a chunk of the library.
-In every mask, true means allowed.
-"""
+from typing import Any, NamedTuple
 
-from typing import Any, NamedTuple, Protocol
-
-import jax
 import jax.numpy as jnp
-import numpy as np
+from jaxtyping import Array, Bool, Int, PyTree
 
 from mcts.base import EMPTY
-
-ANY = -1
-"""A tag that fits every other."""
+from mcts.contracts import Constraint
 
 
-class Constraint(Protocol):
-    """A pytree whose methods are written for one set; the search vmaps them."""
+class AtMost(NamedTuple):
+    """A cap on the marked members of a set, such as patterned pieces. A seed's rule is its cap."""
 
-    def state(self, items: jax.Array, room: jax.Array, rules: Any, /) -> Any:
-        """All that `allows` needs to know of a set [S] that may gain `room` more members."""
-        ...
+    marked: Bool[Any, "N"]
 
-    def allows(self, state: Any, ids: jax.Array, /) -> jax.Array:
-        """Which of the ids [C] may be added next."""
-        ...
+    def state(self, items: Int[Array, "S"], room: Int[Array, ""], cap: Int[Array, ""]) -> PyTree:
+        return (self.marked[items] & (items != EMPTY)).sum() < cap
 
-    def satisfied(self, items: jax.Array, rules: Any, /) -> jax.Array:
-        """Whether the set [S] may stop growing."""
-        ...
+    def allows(self, has_room: Bool[Array, ""], ids: Int[Array, "C"]) -> Bool[Array, "C"]:
+        return has_room | ~self.marked[ids]
 
-
-class Offers(NamedTuple):
-    """The cheapest kinds that each group has left. L is at least the largest of `most`."""
-
-    cost: Any  # [G, L] rising; infinite where the group has no further kind
-    kind: Any  # [G, L]
+    def satisfied(self, items: Int[Array, "S"], cap: Int[Array, ""]) -> Bool[Array, ""]:
+        return jnp.bool_(True)
 
 
-class QuotaRules(NamedTuple):
-    """One seed's values for `Quotas`."""
+class AllOf(NamedTuple):
+    """Several constraints at once. `Seeds.rules` is then a tuple, with an entry for each.
 
-    most: Any  # [G] no item is added to a group that has this many
-    recipes: Any  # [P, G] a finished set has at least the counts of one recipe
-    mixes: Any  # [G, G] symmetric; whether two groups may share a set
-    offers: Offers | None = None  # from `Quotas.offers`; when absent, every group has plenty
-    least: Any = None  # [] the smallest finished set
-    budget: Any = None  # [] for all members' costs; needs `offers`
-    tags: Any = None  # [M] that an added item must have
-
-
-class Opening(NamedTuple):
-    """What may be added to one set."""
-
-    groups: Any  # [] as the bits of one number
-    kinds: Any  # [S] held already
-    tags: Any  # [M]
-    ceilings: Offers | None  # [G, L] the most that an item of each kind may cost; last, any other
-
-
-class Quotas(NamedTuple):
-    """Bounds on each group's count, with no kind twice, and perhaps a budget, stock and tags.
-
-    An item is allowed only if some recipe can still be finished with the room, the offers and the
-    money that are left, so a search never meets a dead end. That is exact provided that, of any
-    two groups that do not mix, every recipe names one. Members that already break a rule stay.
+    No part foresees what another will bar, so together they may meet a dead end.
     """
 
-    group: Any  # [N] int32 below G, which is at most 32
-    kind: Any  # [N] int32, not negative; a kind lies within one group
-    available: Any = None  # [N]
-    tags: Any = None  # [N, M] int32
-    cost: Any = None  # [N] float32; whole numbers keep the sums exact
+    parts: tuple[Constraint, ...]
 
-    def offers(self, groups: int, depth: int, tags: Any = None) -> Offers:
-        """For seeds with these tags. Runs on the host, on fields that are NumPy arrays."""
-        ids = np.arange(len(self.group))
-        ids = ids[np.asarray(self.fits(tags, ids))]
-        if self.cost is not None:
-            ids = ids[np.argsort(self.cost[ids], kind="stable")]
-        ids = ids[np.sort(np.unique(self.kind[ids], return_index=True)[1])]
-        found = Offers(
-            np.full((groups, depth), np.inf, np.float32), np.full((groups, depth), EMPTY, np.int32)
+    def state(self, items: Int[Array, "S"], room: Int[Array, ""], rules: PyTree) -> PyTree:
+        return tuple(
+            part.state(items, room, own) for part, own in zip(self.parts, rules, strict=True)
         )
-        for group in range(groups):
-            best = ids[self.group[ids] == group][:depth]
-            found.cost[group, : len(best)] = 0 if self.cost is None else self.cost[best]
-            found.kind[group, : len(best)] = self.kind[best]
-        return found
 
-    def fits(self, tags: Any, ids: Any) -> Any:
-        """Which of the ids [C] are available and have the tags [M], in NumPy or in JAX."""
-        allowed = ids >= 0 if self.available is None else self.available[ids]
-        for place in range(0 if tags is None else len(tags)):
-            own = self.tags[ids, place]
-            allowed = allowed & ((own == tags[place]) | (own == ANY) | (tags[place] == ANY))
+    def allows(self, state: PyTree, ids: Int[Array, "C"]) -> Bool[Array, "C"]:
+        allowed = jnp.ones(len(ids), bool)
+        for part, own in zip(self.parts, state, strict=True):
+            allowed &= part.allows(own, ids)
         return allowed
 
-    def state(self, items: jax.Array, room: jax.Array, rules: QuotaRules) -> Opening:
-        groups, kinds = len(rules.most), self.kinds_of(items)
-        counts, offers = self._counts(items, groups), rules.offers
-        if offers is None:
-            offers = Offers(
-                jnp.zeros((groups, len(items))), jnp.full((groups, len(items)), EMPTY - 1)
-            )
-        left = jnp.isfinite(offers.cost) & (offers.kind[..., None] != kinds[None, None]).all(-1)
-
-        def cost_to_finish(taken: jax.Array) -> jax.Array:
-            """After adding the offer that is marked in `taken` [G, L]."""
-            finish = jax.vmap(_least_cost, (0, None, None, None, None))
-            costs = jnp.where(left & ~taken, offers.cost, jnp.inf)
-            return finish(rules.recipes, counts + taken.sum(1), costs, room - 1, rules).min()
-
-        each = jnp.eye(left.size, dtype=bool).reshape(-1, *left.shape)
-        rest = jax.vmap(cost_to_finish)(each).reshape(left.shape)
-        has_place = (rules.mixes | (counts == 0)[None]).all(1) & (counts < rules.most)
-        is_open = has_place & (left & jnp.isfinite(rest)).any(1)
-        bits = (is_open.astype(jnp.int32) << jnp.arange(groups)).sum()
-        if rules.budget is None:
-            return Opening(bits, kinds, rules.tags, None)
-        return Opening(
-            bits, kinds, rules.tags, Offers(self.spare(items, rules) - rest, offers.kind)
-        )
-
-    def allows(self, state: Opening, ids: jax.Array) -> jax.Array:
-        groups, kinds = self.group[ids], self.kind[ids]
-        allowed = ((state.groups >> groups) & 1 == 1) & self.fits(state.tags, ids)
-        for held in state.kinds:  # unrolled: a reduction here would not fuse into the top-k pass
-            allowed &= kinds != held
-        if state.ceilings is None:
-            return allowed
-        *named, (ceiling, _) = zip(*(x.T[:, groups] for x in state.ceilings), strict=True)
-        for own, kind in named:
-            ceiling = jnp.where(kinds == kind, own, ceiling)
-        return allowed & (self.cost[ids] <= ceiling)
-
-    def satisfied(self, items: jax.Array, rules: QuotaRules) -> jax.Array:
-        counts = self._counts(items, len(rules.most))
-        finished = (counts[None] >= rules.recipes).all(1).any()
-        if rules.least is not None:
-            finished &= counts.sum() >= rules.least
-        return finished if rules.budget is None else finished & (self.spare(items, rules) >= 0)
-
-    def kinds_of(self, items: jax.Array) -> jax.Array:
-        return jnp.where(items != EMPTY, self.kind[items], EMPTY)
-
-    def spare(self, items: jax.Array, rules: QuotaRules) -> jax.Array:
-        """What the set [S] leaves of the budget."""
-        return rules.budget - self.cost[items].sum(where=items != EMPTY)
-
-    def _counts(self, items: jax.Array, groups: int) -> jax.Array:
-        held = jnp.where(items != EMPTY, self.group[items], EMPTY)
-        return jax.nn.one_hot(held, groups, dtype=jnp.int32).sum(0)
-
-
-def _least_cost(
-    recipe: jax.Array, counts: jax.Array, costs: jax.Array, room: jax.Array, rules: QuotaRules
-) -> jax.Array:
-    """Of finishing a recipe [G] from counts [G] with offers [G, L]; infinite if it cannot be."""
-    missing, rank = jnp.maximum(recipe - counts, 0), jnp.cumsum(jnp.isfinite(costs), axis=1)
-    mixes = (rules.mixes | (counts + recipe == 0)[None]).all(1)
-    usable = jnp.isfinite(costs) & mixes[:, None] & (rank <= (rules.most - counts)[:, None])
-    needed = usable & (rank <= missing[:, None])
-    total, more = costs.sum(where=needed), missing.sum()
-    if rules.least is not None:
-        fillers = jnp.maximum(rules.least - counts.sum() - more, 0)
-        others = jnp.append(jnp.sort(jnp.where(usable & ~needed, costs, jnp.inf).ravel()), jnp.inf)
-        total, more = total + others.sum(where=jnp.arange(len(others)) < fillers), more + fillers
-    return jnp.where((needed.sum(1) == missing).all() & (more <= room), total, jnp.inf)
+    def satisfied(self, items: Int[Array, "S"], rules: PyTree) -> Bool[Array, ""]:
+        each = [part.satisfied(items, own) for part, own in zip(self.parts, rules, strict=True)]
+        return jnp.array(each).all()

@@ -1,22 +1,22 @@
 """The tree asks; the model answers in bulk.
 
 Seeds do not move in lockstep. Each walks its own tree until it lacks an answer, then waits.
-A queue is served when it fills a chunk, or when no seed can move, so the model and the library
+A queue is served when it fills a chunk, or when no seed can move, so the model and the retriever
 see real requests only, packed across seeds.
 """
 
 from collections.abc import Callable
-from typing import Any, NamedTuple, TypeVar
+from typing import NamedTuple, TypeVar
 
 import chex
 import jax
 import jax.numpy as jnp
 from jax.tree_util import Partial
+from jaxtyping import Array, Bool, Float, Int, PyTree
 
-from mcts.answers import EVALUATED, NOTHING, RETRIEVED, Answers, Request
-from mcts.base import EMPTY, Chunks, Config, Model, Seeds, Work
-from mcts.constraints import Constraint
-from mcts.retrieval import Library, top_k
+from mcts.base import EMPTY, Chunks, Config, Seeds, Work
+from mcts.contracts import Constraint, Mask, Model, Retriever
+from mcts.transpositions import EVALUATED, NOTHING, RETRIEVED, Request, TranspositionTable
 
 State = TypeVar("State")
 
@@ -25,13 +25,13 @@ class Problem(NamedTuple):
     """All that a search is given, as one pytree."""
 
     model: Model
-    library: Library
+    retriever: Retriever
     constraint: Constraint | None
     seeds: Seeds
 
     @classmethod
     def of(
-        cls, model: Model, library: Library, constraint: Constraint | None, seeds: Seeds
+        cls, model: Model, retriever: Retriever, constraint: Constraint | None, seeds: Seeds
     ) -> "Problem":
         """Checks the seeds and fills in their defaults."""
         chex.assert_rank(seeds.items, 2)
@@ -42,17 +42,25 @@ class Problem(NamedTuple):
             raise ValueError("seeds with a temperature need random keys")
         limit = jnp.full(batch, places) if seeds.limit is None else jnp.minimum(seeds.limit, places)
         traced = model if isinstance(model, Partial) else Partial(model)
-        return cls(traced, library, constraint, seeds._replace(limit=limit))
+        return cls(traced, retriever, constraint, seeds._replace(limit=limit))
+
+    def satisfied(self, items: Int[Array, "S"], seed: Seeds) -> Bool[Array, ""]:
+        """Whether one set, grown from this row of the seeds, may stop growing."""
+        if self.constraint is None:
+            return jnp.bool_(True)
+        return self.constraint.satisfied(items, seed.rules)
 
 
 def run(
-    advance: Callable[[State, Answers, Seeds], tuple[State, Answers, Request, jax.Array]],
+    advance: Callable[
+        [State, TranspositionTable, Seeds], tuple[State, TranspositionTable, Request, jax.Array]
+    ],
     states: State,
     slots: int,
     problem: Problem,
     config: Config,
     chunks: Chunks,
-) -> tuple[State, Answers]:
+) -> tuple[State, TranspositionTable]:
     """Advances every seed until none has work left.
 
     Args:
@@ -60,7 +68,7 @@ def run(
             a measure of the seed's remaining work, which is 0 at the end.
         states: pytree of [B, ...] for `advance`.
         slots: the most sets that one seed can name.
-        problem: the model, library, constraint and seeds.
+        problem: the model, retriever, constraint and seeds.
         config: constants of the search.
         chunks: how many requests are served at once.
     """
@@ -68,23 +76,27 @@ def run(
     batch, places = seeds.items.shape
     if chunks.tokens <= places:
         raise ValueError(f"a chunk of {chunks.tokens} tokens cannot hold a set of {places}")
-    width = problem.library.latents.shape[-1]
-    answers = jax.vmap(lambda seed: Answers.start(seed, slots, width, config))(seeds.items)
+    intent = _intent_shapes(problem, chunks)
+    table = jax.vmap(lambda seed: TranspositionTable.start(seed, slots, intent, config))(
+        seeds.items
+    )
 
-    def turn(carry: tuple[State, Answers, jax.Array]) -> tuple[State, Answers, jax.Array]:
-        states, answers, request, left = jax.vmap(advance)(*carry[:2], seeds)
+    def turn(
+        carry: tuple[State, TranspositionTable, jax.Array],
+    ) -> tuple[State, TranspositionTable, jax.Array]:
+        states, table, request, left = jax.vmap(advance)(*carry[:2], seeds)
         # Those with the most to do go first, so that all end together and chunks stay full.
         order = jnp.argsort(-left)
         stage, slot = request.stage[order], request.slot[order]
-        sets = answers.members[order, :, slot]
+        sets = table.members[order, :, slot]
 
         to_evaluate, to_retrieve = stage == EVALUATED, stage == RETRIEVED
         tokens = jnp.cumsum(jnp.where(to_evaluate, (sets != EMPTY).sum(1) + 1, 0))
         model_fill = jnp.maximum(tokens[-1] / chunks.tokens, to_evaluate.sum() / chunks.sets)
-        library_fill = to_retrieve.sum() / chunks.queries
+        retriever_fill = to_retrieve.sum() / chunks.queries
         stuck = ((request.stage != NOTHING) | (left == 0)).all()
-        to_evaluate &= (model_fill >= 1) | (stuck & (model_fill >= library_fill))
-        to_retrieve &= (library_fill >= 1) | (stuck & (model_fill < library_fill))
+        to_evaluate &= (model_fill >= 1) | (stuck & (model_fill >= retriever_fill))
+        to_retrieve &= (retriever_fill >= 1) | (stuck & (model_fill < retriever_fill))
 
         def take(waiting: jax.Array, size: int) -> _Chunk:
             (row,) = jnp.nonzero(waiting, size=size, fill_value=0)
@@ -93,65 +105,83 @@ def run(
             return _Chunk(jnp.where(real, order[row], batch), slot[row], members, real.any())
 
         fits = tokens <= chunks.tokens
-        answers = _evaluate(answers, take(to_evaluate & fits, chunks.sets), problem)
-        answers = _retrieve(answers, take(to_retrieve, chunks.queries), problem, config)
-        return states, answers, left.any()
+        table = _evaluate(table, take(to_evaluate & fits, chunks.sets), problem)
+        table = _retrieve(table, take(to_retrieve, chunks.queries), problem, config)
+        return states, table, left.any()
 
-    carry = jax.lax.while_loop(lambda carry: carry[2], turn, (states, answers, jnp.bool_(True)))
+    carry = jax.lax.while_loop(lambda carry: carry[2], turn, (states, table, jnp.bool_(True)))
     return carry[:2]
 
 
 def candidates(
-    problem: Problem, seeds: Seeds, sets: jax.Array, intent: jax.Array, k: int
-) -> tuple[jax.Array, jax.Array]:
-    """Latent expansion: similarities and ids [R, k] for sets [R, S], each with its seed's row."""
-    queries, constraint = intent if seeds.bias is None else intent + seeds.bias, problem.constraint
-    if constraint is None:
-        return top_k(problem.library, queries, k, sets)
-    states = jax.vmap(constraint.state)(sets, seeds.limit - (sets != EMPTY).sum(1), seeds.rules)
-    allows = Partial(type(constraint).allows, constraint)
-    return top_k(problem.library, queries, k, sets, allows, states)
+    problem: Problem, seeds: Seeds, sets: Int[Array, "R S"], intent: PyTree, k: int
+) -> tuple[Float[Array, "R K"], Int[Array, "R K"]]:
+    """Latent expansion: scores and ids for each set, given its seed's row."""
+    constraint, mask = problem.constraint, None
+    if constraint is not None:
+        room = seeds.limit - (sets != EMPTY).sum(1)
+        states = jax.vmap(constraint.state)(sets, room, seeds.rules)
+        mask = Mask(Partial(type(constraint).allows, constraint), states)
+    return problem.retriever.top_k(intent, k, sets, mask, seeds.bias)
 
 
-def work_done(answers: Answers) -> Work:
-    """Counts the requests served, from answers [B, ...]."""
-    evaluated = answers.stage >= EVALUATED
-    tokens = jnp.where(evaluated, (answers.members != EMPTY).sum(1) + 1, 0)
-    return Work(evaluated.sum(1), tokens.sum(1), (answers.stage == RETRIEVED).sum(1))
+def work_done(table: TranspositionTable) -> Work:
+    """Counts the requests served, from table [B, ...]."""
+    evaluated = table.stage >= EVALUATED
+    tokens = jnp.where(evaluated, (table.members != EMPTY).sum(1) + 1, 0)
+    return Work(evaluated.sum(1), tokens.sum(1), (table.stage == RETRIEVED).sum(1))
 
 
 class _Chunk(NamedTuple):
-    seed: jax.Array  # [R] B in unused rows, where no update reaches
-    slot: jax.Array  # [R]
-    sets: jax.Array  # [R, S]
-    due: jax.Array  # [] whether any row is used
+    seed: Int[Array, "R"]  # B in unused rows, where no update reaches
+    slot: Int[Array, "R"]
+    sets: Int[Array, "R S"]
+    due: Bool[Array, ""]  # whether any row is used
 
-    def rows(self, per_seed: Any) -> Any:
+    def rows(self, per_seed: PyTree) -> PyTree:
         return jax.tree.map(lambda leaf: leaf.at[self.seed].get(mode="clip"), per_seed)
 
-    def store(self, answers: Answers, **fields: Any) -> Answers:
-        def put(name: str) -> jax.Array:
-            return getattr(answers, name).at[self.seed, self.slot].set(fields[name], mode="drop")
+    def load(self, field: PyTree) -> PyTree:
+        return jax.tree.map(lambda leaf: leaf.at[self.seed, self.slot].get(mode="clip"), field)
 
-        return answers._replace(**{name: put(name) for name in fields})
+    def store(self, table: TranspositionTable, **fields: PyTree) -> TranspositionTable:
+        def put(leaf: Array, new: Array | int) -> Array:
+            return leaf.at[self.seed, self.slot].set(new, mode="drop")
+
+        updated = {name: jax.tree.map(put, getattr(table, name), x) for name, x in fields.items()}
+        return table._replace(**updated)
 
 
-def _evaluate(answers: Answers, chunk: _Chunk, problem: Problem) -> Answers:
-    blank = jnp.zeros(len(chunk.sets)), jnp.zeros((len(chunk.sets), answers.intent.shape[-1]))
+@jax.jit  # so that the model is traced once, for its shapes and for the loop
+def _apply(model: Model, sets: Int[Array, "R S"], context: PyTree) -> PyTree:
+    return tuple(model(sets, context))
 
-    def ask() -> tuple[jax.Array, jax.Array]:
-        value, intent = problem.model(chunk.sets, chunk.rows(problem.seeds.context))
-        chex.assert_trees_all_equal_shapes((value, intent), blank)
-        return value.astype(jnp.float32), intent.astype(jnp.float32)
 
-    # Only the chunk passes through the branch: XLA would copy the whole store.
+def _intent_shapes(problem: Problem, chunks: Chunks) -> PyTree:
+    """Of one set, as the model gives it."""
+    rows = jnp.zeros(chunks.sets, jnp.int32)
+    sets, context = jax.tree.map(lambda x: x[rows], (problem.seeds.items, problem.seeds.context))
+    _, intent = jax.eval_shape(_apply, problem.model, sets.astype(jnp.int32), context)
+    return jax.tree.map(lambda x: jax.ShapeDtypeStruct(x.shape[1:], jnp.float32), intent)
+
+
+def _evaluate(table: TranspositionTable, chunk: _Chunk, problem: Problem) -> TranspositionTable:
+    blank = jax.tree.map(jnp.zeros_like, chunk.load((table.value, table.intent)))
+
+    def ask() -> PyTree:
+        output = _apply(problem.model, chunk.sets, chunk.rows(problem.seeds.context))
+        chex.assert_trees_all_equal_shapes(output, blank)
+        return jax.tree.map(lambda x: x.astype(jnp.float32), output)
+
+    # Only the chunk passes through the branch: XLA would copy the whole table.
     value, intent = jax.lax.cond(chunk.due, ask, lambda: blank)
-    return chunk.store(answers, stage=EVALUATED, value=value, intent=intent)
+    return chunk.store(table, stage=EVALUATED, value=value, intent=intent)
 
 
-def _retrieve(answers: Answers, chunk: _Chunk, problem: Problem, config: Config) -> Answers:
-    intent = answers.intent.at[chunk.seed, chunk.slot].get(mode="clip")
-    shape = len(intent), config.candidates
+def _retrieve(
+    table: TranspositionTable, chunk: _Chunk, problem: Problem, config: Config
+) -> TranspositionTable:
+    intent, shape = chunk.load(table.intent), (len(chunk.sets), config.candidates)
 
     def ask() -> tuple[jax.Array, jax.Array]:
         seeds = chunk.rows(problem.seeds)
@@ -161,4 +191,4 @@ def _retrieve(answers: Answers, chunk: _Chunk, problem: Problem, config: Config)
     pool, prior = jax.lax.cond(
         chunk.due, ask, lambda: (jnp.zeros(shape, jnp.int32), jnp.zeros(shape))
     )
-    return chunk.store(answers, stage=RETRIEVED, pool=pool, prior=prior)
+    return chunk.store(table, stage=RETRIEVED, pool=pool, prior=prior)

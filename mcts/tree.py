@@ -8,19 +8,20 @@ from typing import NamedTuple
 
 import jax
 import jax.numpy as jnp
+from jaxtyping import Array, Bool, Float, Int
 
-from mcts.answers import RETRIEVED, Answers
 from mcts.base import EMPTY, Config
+from mcts.transpositions import RETRIEVED, TranspositionTable
 
 ROOT = 0
 
 
 class Tree(NamedTuple):
-    slot: jax.Array  # [T] each node's place in the answers
-    child: jax.Array  # [T, K] meaningful where an edge has visits
-    visits: jax.Array  # [T, K]
-    total: jax.Array  # [T, K] sum of the values backed up through an edge
-    nodes: jax.Array  # [] rows in use; later rows are stale
+    slot: Int[Array, "T"]  # each node's place in the transposition table
+    child: Int[Array, "T K"]  # meaningful where an edge has visits
+    visits: Int[Array, "T K"]
+    total: Float[Array, "T K"]  # sum of the values backed up through an edge
+    nodes: Int[Array, ""]  # rows in use; later rows are stale
 
     @classmethod
     def start(cls, config: Config) -> "Tree":
@@ -28,7 +29,9 @@ class Tree(NamedTuple):
         zeros = jnp.zeros(edges, jnp.int32)
         return cls(zeros[:, 0], zeros, zeros, jnp.zeros(edges), jnp.int32(1))
 
-    def add_node(self, node: jax.Array | int, slot: jax.Array, enabled: jax.Array) -> "Tree":
+    def add_node(
+        self, node: jax.Array | int, slot: Int[Array, ""], enabled: Bool[Array, ""]
+    ) -> "Tree":
         """Makes `node` the last node, without children. At ROOT this starts a fresh tree."""
         row = jnp.where(enabled, node, len(self.slot))
         return self._replace(
@@ -42,34 +45,34 @@ class Tree(NamedTuple):
 class Path(NamedTuple):
     """A descent from the root. It ends in a new edge, at a terminal node, or short of a pool."""
 
-    nodes: jax.Array  # [S - 1] the nodes left, then T, which no update reaches
-    actions: jax.Array  # [S - 1] the edges taken from them
-    end: jax.Array  # [] the last existing node
-    action: jax.Array  # [] the new edge from `end`, if it `expands`
-    expands: jax.Array  # []
-    needs_pool: jax.Array  # []
+    nodes: Int[Array, "S-1"]  # the nodes left, then T, which no update reaches
+    actions: Int[Array, "S-1"]  # the edges taken from them
+    end: Int[Array, ""]  # the last existing node
+    action: Int[Array, ""]  # the new edge from `end`, if it `expands`
+    expands: Bool[Array, ""]
+    needs_pool: Bool[Array, ""]
 
 
-def descend(tree: Tree, answers: Answers, room: jax.Array, config: Config) -> Path:
+def descend(tree: Tree, table: TranspositionTable, room: Int[Array, ""], config: Config) -> Path:
     """Selection by PUCT with progressive widening, from a root that may gain `room` members."""
     most_children = jnp.array([config.most_children(n) for n in range(config.simulations + 1)])
     node, node_visits = jnp.int32(ROOT), tree.visits[ROOT].sum()
     walking, expands, needs_pool = jnp.bool_(True), jnp.bool_(False), jnp.bool_(False)
     new_edge = jnp.int32(0)
     nodes, actions = [], []
-    for depth in range(len(answers.members) - 1):
+    for depth in range(len(table.members) - 1):
         slot, visits = tree.slot[node], tree.visits[node]
         children = (visits > 0).sum()
-        candidates = (answers.pool[slot] != EMPTY).sum()
+        candidates = (table.pool[slot] != EMPTY).sum()
 
         walking &= depth < room
-        needs_pool |= walking & (answers.stage[slot] < RETRIEVED)
+        needs_pool |= walking & (table.stage[slot] < RETRIEVED)
         walking &= candidates > 0  # a pool that is still to come is empty too
         widens = children < jnp.minimum(candidates, most_children[node_visits])
 
         reach = config.c_puct * jnp.sqrt(node_visits.astype(jnp.float32))
         counts = visits.astype(jnp.float32)
-        puct = tree.total[node] / counts + reach * answers.prior[slot] / (1 + counts)
+        puct = tree.total[node] / counts + reach * table.prior[slot] / (1 + counts)
         action = jnp.where(widens, children, jnp.where(visits > 0, puct, -jnp.inf).argmax())
         nodes.append(jnp.where(walking, node, len(tree.slot)))
         actions.append(action)
@@ -82,7 +85,9 @@ def descend(tree: Tree, answers: Answers, room: jax.Array, config: Config) -> Pa
     return Path(jnp.stack(nodes), jnp.stack(actions), node, new_edge, expands, needs_pool)
 
 
-def back_up(tree: Tree, path: Path, leaf: jax.Array, value: jax.Array, enabled: jax.Array) -> Tree:
+def back_up(
+    tree: Tree, path: Path, leaf: Int[Array, ""], value: Float[Array, ""], enabled: Bool[Array, ""]
+) -> Tree:
     """Adds the path's new node, whose slot is `leaf`, and counts `value` along the path."""
     nowhere = len(tree.slot)
     grows = enabled & path.expands

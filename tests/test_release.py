@@ -37,7 +37,7 @@ def test_the_wheel_runs_the_demo_and_the_readme_in_a_clean_environment(tmp_path)
     pins = ["-c", ROOT / "constraints.txt"] if sys.version_info < (3, 12) else []
     run("pip", "install", "--quiet", *pins, wheel)
     packaged = {path.name for path in programs.parent.glob("lib/*/site-packages/uscm_jax/**/*")}
-    assert {"py.typed", "studio.js", "docs.js", "cards.html"} <= packaged
+    assert {"py.typed", "studio.js", "cards.html"} <= packaged
 
     run("uscm", "demo", "--items", 300)
     looks = [json.loads(line) for line in (work / "demo/looks.jsonl").read_text().splitlines()]

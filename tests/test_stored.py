@@ -9,7 +9,7 @@ from pathlib import Path
 import pytest
 
 from uscm_jax import Stylist
-from uscm_jax.seen import Seen
+from uscm_jax.runs.seen import Seen
 
 OUTFITS = [["W0001", "W0002", "W0003"], ["W0010", "W0020"]]
 
@@ -22,4 +22,4 @@ def test_version_1_opens_whole(tmp_path, run, scores):
     assert stylist.score(OUTFITS) == pytest.approx(scores, abs=1e-3)
     assert (len(stylist.catalog), len(training)) == (100, 99)
     assert Seen.read(tmp_path / run).has_outfits(training, stylist.catalog).all()
-    assert (stylist.run.grammar is not None) == (run == "uscm")
+    assert (stylist.run.category_prior is not None) == (run == "uscm")

@@ -4,18 +4,20 @@ import importlib
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
-    from data_pipeline.errors import InputError
-    from data_pipeline.prepare import prepare
+    from data_pipeline.ingest.prepare import prepare
+    from data_pipeline.io.errors import InputError
     from data_pipeline.sources.wardrobe import draw_wardrobe
-    from uscm_jax.diagnosis import Diagnosis
+    from uscm_jax.editing.diagnosis import Diagnosis
+    from uscm_jax.editing.revision import Revision
     from uscm_jax.evaluation.summary import evaluate
-    from uscm_jax.looks import Look, Results
+    from uscm_jax.generation.looks import Look
+    from uscm_jax.pages.notebook import Results
     from uscm_jax.report.writing import write_report
-    from uscm_jax.revision import Revision
-    from uscm_jax.rules import Rules
+    from uscm_jax.rules.options import Rules
+    from uscm_jax.rules.status import Status
+    from uscm_jax.runs.presets import preset
     from uscm_jax.stylist import Stylist
     from uscm_jax.training.loop import fit
-    from uscm_jax.training.presets import preset
 
 __all__ = [
     "Diagnosis",
@@ -24,6 +26,7 @@ __all__ = [
     "Results",
     "Revision",
     "Rules",
+    "Status",
     "Stylist",
     "draw_wardrobe",
     "evaluate",
@@ -34,18 +37,19 @@ __all__ = [
 ]
 
 _HOMES = {
-    "Diagnosis": "uscm_jax.diagnosis",
-    "InputError": "data_pipeline.errors",
-    "Look": "uscm_jax.looks",
-    "Results": "uscm_jax.looks",
-    "Revision": "uscm_jax.revision",
-    "Rules": "uscm_jax.rules",
+    "Diagnosis": "uscm_jax.editing.diagnosis",
+    "InputError": "data_pipeline.io.errors",
+    "Look": "uscm_jax.generation.looks",
+    "Results": "uscm_jax.pages.notebook",
+    "Revision": "uscm_jax.editing.revision",
+    "Rules": "uscm_jax.rules.options",
+    "Status": "uscm_jax.rules.status",
     "Stylist": "uscm_jax.stylist",
     "draw_wardrobe": "data_pipeline.sources.wardrobe",
     "evaluate": "uscm_jax.evaluation.summary",
     "fit": "uscm_jax.training.loop",
-    "prepare": "data_pipeline.prepare",
-    "preset": "uscm_jax.training.presets",
+    "prepare": "data_pipeline.ingest.prepare",
+    "preset": "uscm_jax.runs.presets",
     "write_report": "uscm_jax.report.writing",
 }
 

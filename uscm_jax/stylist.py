@@ -3,43 +3,59 @@
 import copy
 import dataclasses
 import functools
+import inspect
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from pathlib import Path
-from typing import Any, Literal
+from typing import Any, Literal, ParamSpec, TypeVar
 
 import numpy as np
 
-from data_pipeline.catalog import Catalog
-from data_pipeline.categories import category_code
-from data_pipeline.encoders import RESNET
-from data_pipeline.errors import InputError
-from data_pipeline.outfits import EMPTY, MAX_ITEMS, padded
-from data_pipeline.precision import Dtype, narrow_kernels
-from data_pipeline.store import PreparedData
-from uscm_jax import prompts
-from uscm_jax.blame import FEWEST_ITEMS, Critic, Method
-from uscm_jax.cache import cached_embedding, signature
-from uscm_jax.diagnosis import Diagnosis, diagnoses
-from uscm_jax.exploring import Branch, first_tree
-from uscm_jax.generation import Generator
-from uscm_jax.guests import Guest, with_guests
-from uscm_jax.index import Index, embed_items
-from uscm_jax.inputs import features_of
-from uscm_jax.job import Job, quotas
-from uscm_jax.limits import check_limits
-from uscm_jax.looks import Look, Results
-from uscm_jax.models.base import Items
-from uscm_jax.revision import Reviser, Revision
-from uscm_jax.rulebook import Rulebook
-from uscm_jax.rules import Rules
-from uscm_jax.runs import Run
-from uscm_jax.suggestion import Ranking, Suggester
+from data_pipeline.catalog.catalog import Catalog
+from data_pipeline.catalog.categories import category_code
+from data_pipeline.compute.precision import Dtype
+from data_pipeline.io.errors import InputError
+from data_pipeline.io.files import fingerprint
+from data_pipeline.outfits.sets import EMPTY, MAX_ITEMS, padded
+from data_pipeline.store.prepared import PreparedData
+from uscm_jax.core.limits import check_limits
+from uscm_jax.editing.attribution import FEWEST_ITEMS, Attributor, Method
+from uscm_jax.editing.diagnosis import Diagnosis, diagnoses
+from uscm_jax.editing.revision import Reviser, Revision
+from uscm_jax.editing.suggestion import Ranking, Suggester
+from uscm_jax.generation.exploring import Branch, first_tree
+from uscm_jax.generation.generator import Generator
+from uscm_jax.generation.job import Job
+from uscm_jax.generation.looks import Look
+from uscm_jax.generation.options import Options
+from uscm_jax.generation.prompts import prompt_bias
+from uscm_jax.pages.notebook import Results
+from uscm_jax.rules.options import USUAL, Rules
+from uscm_jax.rules.rulebook import Rulebook
+from uscm_jax.runs.inputs import features_of
+from uscm_jax.runs.run import Run
+from uscm_jax.scoring.external import ExternalItem, with_external, with_external_rows
+from uscm_jax.scoring.index import Index
+from uscm_jax.scoring.loading import load_index
 
 Outfits = Sequence[Sequence[str]]
 Where = Callable[[int], str]
 
-USUAL = Rules()
 OUTFITS_AT_ONCE = 4096
+
+
+P = ParamSpec("P")
+T = TypeVar("T")
+
+
+def _with_parameters_of(method: Callable[P, Any]) -> Callable[[Callable[..., T]], Callable[P, T]]:
+    """Shows a method's parameters, to `help` and to type checkers, on one that passes them on."""
+
+    def decorate(wrapper: Any) -> Any:
+        returned = inspect.signature(wrapper).return_annotation
+        wrapper.__signature__ = inspect.signature(method).replace(return_annotation=returned)
+        return wrapper
+
+    return decorate
 
 
 class Stylist:
@@ -50,27 +66,24 @@ class Stylist:
     """
 
     def __init__(self, run: Run, data: PreparedData, dtype: Dtype = "float32") -> None:
-        features = features_of(run, data)
-        self.run, self.data, self.features = run, data, features
-        model, variables = run.recipe.model.clone(dtype=dtype), narrow_kernels(run.variables, dtype)
-        items = Items(features.values, data.catalog.categories)
-        self._signature = signature(model, variables, features.file, items.category)
-        embedding = cached_embedding(model, variables, items, self._signature)
-        self._take_up(data.catalog, Index(model, variables, embedding))
+        self.run, self.data, self.features = run, data, features_of(run, data)
+        self._take_up(data.catalog, load_index(run, data, dtype))
 
     def _take_up(self, catalog: Catalog, index: Index) -> None:
         """Sets all that follows from a catalogue and its index. Each part works only when used."""
         self.catalog, self.index = catalog, index
-        self.generator = generator = Generator(index, self.run.grammar, catalog.categories)
+        self.generator = generator = Generator(index, self.run.category_prior, catalog.categories)
         self.suggester = Suggester(index, self.run.recipe.rerank)
-        self.critic = Critic(index)
-        self._reviser, features = Reviser(self.critic, catalog.categories), self.features
+        self.attributor = Attributor(index)
+        self._reviser, features = Reviser(self.attributor, catalog.categories), self.features
         self.rulebook = functools.lru_cache(8)(functools.partial(Rulebook, catalog))
 
         @functools.lru_cache(4)
         def steered(prompt: str) -> Generator:
-            appeal = prompts.appeal(prompt, features, catalog.categories)
-            return dataclasses.replace(generator, appeal=appeal)
+            if not prompt:
+                return generator
+            bias = prompt_bias(prompt, features, catalog.categories)
+            return dataclasses.replace(generator, prompt_bias=bias)
 
         self._steered = steered
 
@@ -79,37 +92,22 @@ class Stylist:
         """Opens a run on any prepared data that has its encoder's features."""
         return cls(Run.open(run), PreparedData.open(data), dtype)
 
-    def with_run(self, run: Run) -> "Stylist":
-        """The same weights under another grammar or other constants of the search."""
-        other = copy.copy(self)
-        other.run = run
-        other._take_up(self.catalog, self.index)
-        return other
-
     def with_photos(self, photos: Mapping[Path | str, str | None]) -> "Stylist":
         """A stylist that also knows these photos, each with its category or None for a guess.
 
         A photo's id is its path as given. It can stand in any outfit, and is never added to one.
         """
-        guests = [
-            Guest.of(str(path), Path(path), kind, self.features) for path, kind in photos.items()
+        external = [
+            ExternalItem.of(str(path), Path(path), kind, self.features)
+            for path, kind in photos.items()
         ]
-        return self.with_guests(guests, room=-(-len(guests) // 8) * 8) if guests else self
+        return self.with_external(external, room=-(-len(external) // 8) * 8) if external else self
 
-    def with_guests(self, guests: Sequence[Guest], room: int) -> "Stylist":
+    def with_external(self, external: Sequence[ExternalItem], room: int) -> "Stylist":
         """`room` is at least their number. Stylists of equal room share compiled programs."""
-        catalog, other = with_guests(self.catalog, guests, room), copy.copy(self)
-        known = [guest.features for guest in guests] or self.features.values[:1]
-        features = np.resize(known, (room, len(known[0]))).astype(self.features.values.dtype)
-        items = Items(features, catalog.categories[-room:])
-        more = embed_items(self.index.model, self.index.variables, items)
-        other._signature = signature(self.index.model, more, self._signature, items.category)
-        other._take_up(catalog, self.index.extended(more))
+        catalog, other = with_external(self.catalog, external, room), copy.copy(self)
+        other._take_up(catalog, with_external_rows(self.index, catalog, external, self.features))
         return other
-
-    def complete(self, seeds: Outfits, **options: Any) -> Results[Look]:
-        """Grows each seed into a look. The options are those of `generate`."""
-        return Results(self.generate(seeds, **options), self.catalog)
 
     def generate(
         self,
@@ -142,34 +140,34 @@ class Stylist:
         """
         if not self.index.model.has_policy:
             raise InputError(self.run.folder, "this model cannot generate", "train a USCM")
-        if rules != "none" and not isinstance(rules, Rules):
-            raise InputError("rules", f"{rules!r} is unknown", "give a Rules, or 'none'")
-        config = self.run.recipe.search
-        simulations = config.simulations if simulations is None else simulations
-        check_limits(simulations=simulations, looks=looks, max_items=max_items, shards=shards)
-        if not 0 <= shard < shards:
-            raise InputError("shard", f"{shard} is out of range", f"give 0 to {shards - 1}")
-        book = self.rulebook(rules) if isinstance(rules, Rules) else None
-        if book and book.rules.min_items > max_items:
-            raise InputError("min_items", "this is above the largest look", "raise --max-items")
-        config = dataclasses.replace(config, simulations=simulations)
-        rows = self.rows(seeds, where, max_items, "shorten it, or raise --max-items")
-        batch = Generator.batch_size(len(rows) * looks, config)  # whatever the shard
-        cap = book and book.rules.max_uses
-        options = repr((config, looks, rules, max_items, prompt, random_seed, shard, shards))
-        return Job(
-            self._steered(prompt.strip()) if prompt.strip() else self.generator,
-            self.catalog,
-            rows[len(rows) * shard // shards : len(rows) * (shard + 1) // shards],
-            book,
-            config,
-            looks,
-            max_items,
-            random_seed,
-            batch,
-            quotas(cap, len(self.catalog), shard, shards) if cap else None,
-            [self._signature, self.run.manifest, self.data.manifest["items"], options],
+        options = Options(
+            looks=looks,
+            rules=rules,
+            max_items=max_items,
+            prompt=prompt.strip(),
+            random_seed=random_seed,
+            shard=shard,
+            shards=shards,
         )
+        config = self.run.recipe.search
+        if simulations is not None:
+            check_limits(simulations=simulations)
+            config = dataclasses.replace(config, simulations=simulations)
+        run = self.run.manifest.model_dump(mode="json")
+        return Job(
+            generator=self._steered(options.prompt),
+            catalog=self.catalog,
+            rulebook=self.rulebook(rules) if isinstance(rules, Rules) else None,
+            seeds=self.rows(seeds, where, max_items, "shorten it, or raise --max-items"),
+            config=config,
+            options=options,
+            inputs=fingerprint(self.index.signature, run, self.data.manifest.items),
+        )
+
+    @_with_parameters_of(generate)
+    def complete(self, seeds: Outfits, **options: Any) -> Results[Look]:
+        """Grows each seed into a look, and returns them all. `generate` describes the options."""
+        return Results(self.generate(seeds, **options), self.catalog)
 
     def explore(self, seed: Sequence[str], **options: Any) -> Results[Branch]:
         """The tree of the search for the first item to add. The options are those of `generate`."""
@@ -178,7 +176,7 @@ class Stylist:
     def score(self, outfits: Outfits, *, where: Where = "outfit {}".format) -> list[float]:
         """How well each outfit's items go together, as a logit: higher is better."""
         rows = self.rows(outfits, where)
-        return self.index.read(padded(rows)).value.tolist() if rows else []
+        return self.index.evaluate(padded(rows)).value.tolist() if rows else []
 
     def suggest(
         self,
@@ -214,22 +212,21 @@ class Stylist:
             rankings = self.suggester.among(sets[list(given)], list(given.values()))
             found.update(zip(given, rankings, strict=True))
         if free := [at for at in range(len(rows)) if at not in given]:
-            openings = book.openings(sets[free], codes[free])
-            found.update(zip(free, self.suggester.best(sets[free], openings, top), strict=True))
+            mask = book.additions(sets[free], codes[free])
+            found.update(zip(free, self.suggester.best(sets[free], mask, top), strict=True))
         return [self.ids(found[at].items[:top]) for at in range(len(rows))]
 
     def diagnose(
         self, outfits: Outfits, *, method: Method | None = None, where: Where = "outfit {}".format
     ) -> Results[Diagnosis]:
-        """Which items and pairs hold each outfit's score down. `Critic` describes the methods."""
-        if method not in (None, *self.critic.methods):
-            remedy = f"use {' or '.join(self.critic.methods)}"
+        """Which items and pairs hold each outfit's score down, by a method of `Attributor`."""
+        if method not in (None, *self.attributor.methods):
+            remedy = f"use {' or '.join(self.attributor.methods)}"
             raise InputError("method", f"this model does not allow {method!r}", remedy)
         found = Results[Diagnosis]([], self.catalog)
-        is_resnet = self.run.encoder.matches(RESNET) or bool(self.index.model.reads_photos)
         for rows in _batches(self._diagnosable(outfits, where)):
-            blame = self.critic.blame(padded(rows), method)
-            stages = is_resnet and blame.pairs.shape[-1] == 4
+            blame = self.attributor.blame(padded(rows), method)
+            stages = len(self.index.model.stages) == 4 and blame.pairs.shape[-1] == 4
             found += diagnoses(rows, blame, self.run.pass_mark, self.catalog, stages)
         return found
 
@@ -261,9 +258,11 @@ class Stylist:
             stays[at] = np.isin(outfit, kept)
         found = Results[Revision]([], self.catalog)
         for sets, fixed in zip(_batches(before), _batches(stays), strict=True):
-            openings = self.rulebook(rules).stand_ins
-            after, order = self._reviser.revise(sets, fixed, openings, threshold, max_swaps)
-            scores = zip(*(self.index.read(x).value.tolist() for x in (after, sets)), strict=True)
+            mask = self.rulebook(rules).replacements
+            after, order = self._reviser.revise(sets, fixed, mask, threshold, max_swaps)
+            scores = zip(
+                *(self.index.evaluate(x).value.tolist() for x in (after, sets)), strict=True
+            )
             for new, old, numbers, (score, first) in zip(
                 map(self.ids, after), map(self.ids, sets), order, scores, strict=True
             ):
@@ -290,7 +289,7 @@ class Stylist:
         return checked
 
     def ids(self, rows: np.ndarray) -> list[str]:
-        return [self.catalog.ids[row] for row in rows.tolist() if row != EMPTY]
+        return self.catalog.ids_of(rows)
 
     def _diagnosable(self, outfits: Outfits, where: Where) -> list[list[int]]:
         rows = self.rows(outfits, where)

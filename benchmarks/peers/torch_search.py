@@ -16,7 +16,7 @@ from torch_uscm import DEVICE, USCM
 
 from mcts import Config
 
-sys.path.append(str(Path(__file__).parents[2] / "tests"))
+sys.path.append(str(Path(__file__).parents[2] / "tests/support"))
 from algorithm1 import Node, Oracle
 
 

@@ -6,10 +6,11 @@ from pathlib import Path
 
 import numpy as np
 
-from data_pipeline.encoders.base import KNOWN, RESNET, SIGLIP, Encoder, Identity
+from data_pipeline.encoders.base import KNOWN, RESNET, RESNET_STAGES, SIGLIP, Encoder, Identity
 
 __all__ = [
     "RESNET",
+    "RESNET_STAGES",
     "SIGLIP",
     "Encoder",
     "Identity",

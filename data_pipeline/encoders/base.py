@@ -4,7 +4,7 @@ from collections.abc import Callable
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from data_pipeline.files import file_digest
+from data_pipeline.io.files import file_digest
 
 WEIGHTS_FILE = "model.safetensors"
 
@@ -48,6 +48,7 @@ SIGLIP = Identity(
 RESNET = Identity(
     "microsoft/resnet-50", "9c6061af1f450bb0847e529fd742aa5066017be379c71bbf5546b198e5b13a1e"
 )
+RESNET_STAGES: tuple[int, ...] = (256, 512, 1024, 2048)
 KNOWN = {
     "siglip": SIGLIP,
     "resnet50": RESNET,
@@ -61,3 +62,4 @@ class Encoder(NamedTuple):
     resample: int  # a Pillow filter
     encode: Callable[[Any], Any]  # uint8 [B, size, size, 3] -> float32 [B, F]
     crop: bool = False  # to the middle square; otherwise a photo is squeezed into one
+    stages: tuple[int, ...] = ()  # the widths of the layers that its features join, if several

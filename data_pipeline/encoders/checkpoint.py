@@ -11,7 +11,7 @@ import numpy as np
 from safetensors import SafetensorError, safe_open
 
 from data_pipeline.encoders.base import KNOWN, WEIGHTS_FILE, Identity
-from data_pipeline.errors import InputError
+from data_pipeline.io.errors import InputError
 
 FILES = ["config.json", "preprocessor_config.json", "tokenizer.json", WEIGHTS_FILE]
 REMEDY = f"use pixels, {', '.join(KNOWN)}, or the hub name or folder of a model of their kinds"

@@ -6,10 +6,11 @@ from typing import Any
 import flax.linen as nn
 import jax
 import jax.numpy as jnp
+from jaxtyping import Array, Shaped
 
+from data_pipeline.compute.precision import Dtype, product
 from data_pipeline.encoders.checkpoint import Checkpoint
 from data_pipeline.encoders.transformer import Tower, linen_variables
-from data_pipeline.precision import Dtype, product
 
 PHOTO_DEFAULTS = Tower(hidden_act="quick_gelu", layer_norm_eps=1e-5, patch_size=32)
 TEXT_DEFAULTS = dataclasses.replace(
@@ -21,7 +22,7 @@ class PhotoTower(nn.Module):
     tower: Tower
 
     @nn.compact
-    def __call__(self, photos: jax.Array) -> jax.Array:
+    def __call__(self, photos: Shaped[Array, "B H W 3"]) -> jax.Array:
         """Normalised photos [B, H, W, 3] to projected features [B, F]."""
         tower, params = self.tower, self.variables["params"]
         x = product(tower.patches(photos), params["patch_embedding"]["kernel"], tower.dtype)

@@ -7,13 +7,15 @@ from typing import Any
 import jax
 import jax.numpy as jnp
 import numpy as np
+from jaxtyping import Array, PyTree, Shaped
 
-from data_pipeline.compiling import compiled
+from data_pipeline.compute.blocks import in_blocks
+from data_pipeline.compute.compiling import compiled
+from data_pipeline.compute.precision import Dtype, fastest_dtype, narrow_kernels
 from data_pipeline.encoders import clip, resnet, siglip
-from data_pipeline.encoders.base import Encoder, Identity
+from data_pipeline.encoders.base import RESNET_STAGES, Encoder, Identity
 from data_pipeline.encoders.checkpoint import REMEDY, Checkpoint
-from data_pipeline.errors import InputError
-from data_pipeline.precision import Dtype, fastest_dtype, narrow_kernels
+from data_pipeline.io.errors import InputError
 
 PHOTO_TOWERS: dict[str, Any] = {
     "siglip": siglip.photo_tower,
@@ -37,7 +39,7 @@ def photo_tower(name: str, dtype: Dtype | None = None) -> Encoder:
         )
 
     @compiled
-    def encode(variables: Any, photos: jax.Array) -> Any:
+    def encode(variables: PyTree, photos: Shaped[Array, "B H W 3"]) -> Any:
         return tower.apply(variables, (photos.astype(jnp.float32) / 255 - mean) / deviation)
 
     variables = jax.device_put(narrow_kernels(variables, dtype))
@@ -47,6 +49,7 @@ def photo_tower(name: str, dtype: Dtype | None = None) -> Encoder:
         settings["resample"],
         functools.partial(encode, variables),
         crop=settings.get("do_center_crop", False),
+        stages=RESNET_STAGES if kind == "resnet" else (),
     )
 
 
@@ -74,9 +77,7 @@ def text_tower(name: str, identity: Identity) -> Callable[[Sequence[str]], np.nd
 
     def embed(texts: Sequence[str]) -> np.ndarray:
         ids = np.array([text.ids for text in tokenizer.encode_batch(list(texts))])
-        starts = range(0, len(ids), TEXT_BATCH)
-        batches = (np.resize(ids[at : at + TEXT_BATCH], (TEXT_BATCH, length)) for at in starts)
-        vectors = np.concatenate(list(map(encode, batches)))[: len(ids)]
+        vectors = in_blocks(encode, ids, TEXT_BATCH)
         return vectors / np.linalg.norm(vectors, axis=1, keepdims=True)
 
     return embed

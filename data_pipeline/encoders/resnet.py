@@ -8,11 +8,12 @@ import jax
 import jax.numpy as jnp
 import numpy as np
 from flax.traverse_util import unflatten_dict
+from jaxtyping import Array, Shaped
 
+from data_pipeline.compute.precision import Dtype, product
+from data_pipeline.encoders.base import RESNET_STAGES
 from data_pipeline.encoders.checkpoint import Checkpoint
-from data_pipeline.precision import Dtype, product
 
-STAGES = (256, 512, 1024, 2048)
 BLOCKS = (3, 4, 6, 3)
 PHOTO_SIZE = 224
 MEAN, DEVIATION = (0.485, 0.456, 0.406), (0.229, 0.224, 0.225)  # ImageNet's
@@ -74,12 +75,12 @@ class ResNet(nn.Module):
     blocks: tuple[int, ...] = BLOCKS
 
     @nn.compact
-    def __call__(self, photos: jax.Array, train: bool = False) -> jax.Array:
-        """Normalised photos [B, H, W, 3] to the stages' averages, joined [B, sum(STAGES)]."""
+    def __call__(self, photos: Shaped[Array, "B H W 3"], train: bool = False) -> jax.Array:
+        """Normalised photos [B, H, W, 3] to the stages' averages, joined [B, F]."""
         x = nn.relu(Convolution(64, 7, 2, name="stem")(photos, train))
         x, averages = nn.max_pool(x, (3, 3), (2, 2), [(1, 1), (1, 1)]), []
         block = nn.remat(Bottleneck, static_argnums=(2,))  # a step holds hundreds of photos
-        for stage, (width, blocks) in enumerate(zip(STAGES, self.blocks, strict=True)):
+        for stage, (width, blocks) in enumerate(zip(RESNET_STAGES, self.blocks, strict=True)):
             for number in range(blocks):
                 stride = 2 if stage and not number else 1
                 x = block(width, stride, name=f"block_{stage}_{number}")(x, train)

@@ -6,10 +6,11 @@ import flax.linen as nn
 import jax
 import jax.numpy as jnp
 import numpy as np
+from jaxtyping import Array, Shaped
 
+from data_pipeline.compute.precision import Dtype, Linear
 from data_pipeline.encoders.checkpoint import Checkpoint
 from data_pipeline.encoders.transformer import Attention, Mlp, Tower, linen_variables
-from data_pipeline.precision import Dtype, Linear
 
 DEFAULTS = Tower()
 
@@ -18,7 +19,7 @@ class PhotoTower(nn.Module):
     tower: Tower
 
     @nn.compact
-    def __call__(self, photos: jax.Array) -> jax.Array:
+    def __call__(self, photos: Shaped[Array, "B H W 3"]) -> jax.Array:
         """Normalised photos [B, H, W, 3] to pooled features [B, F]."""
         tower, width = self.tower, self.tower.hidden_size
         x = Linear(width, tower.dtype, name="patch_embedding")(tower.patches(photos))

@@ -11,8 +11,9 @@ import jax
 import jax.numpy as jnp
 import numpy as np
 from flax.traverse_util import unflatten_dict
+from jaxtyping import Array, Shaped
 
-from data_pipeline.precision import Dtype, Linear
+from data_pipeline.compute.precision import Dtype, Linear
 
 ACTIVATIONS: dict[str, Callable[[jax.Array], jax.Array]] = {
     "gelu_pytorch_tanh": nn.gelu,
@@ -41,7 +42,7 @@ class Tower:
         given = {name: config[name] for name in vars(self) if name in config}
         return dataclasses.replace(dataclasses.replace(self, **given), dtype=dtype)
 
-    def patches(self, photos: jax.Array) -> jax.Array:
+    def patches(self, photos: Shaped[Array, "B H W 3"]) -> jax.Array:
         """Photos [B, H, W, 3] to [B, T, 3 * patch * patch]."""
         batch, patch, side = len(photos), self.patch_size, self.image_size // self.patch_size
         grid = photos[:, : side * patch, : side * patch].reshape(batch, side, patch, side, patch, 3)

@@ -4,7 +4,8 @@ import dataclasses
 from collections.abc import Mapping
 from pathlib import Path
 
-from data_pipeline.errors import BadRows, InputError
+from data_pipeline.io.errors import BadRows, InputError
+from data_pipeline.io.tables import plain
 from data_pipeline.sources import (
     ifashion,
     maryland,
@@ -15,7 +16,6 @@ from data_pipeline.sources import (
     table,
 )
 from data_pipeline.sources.base import Source
-from data_pipeline.tables import plain
 
 __all__ = ["Source", "read_source"]
 

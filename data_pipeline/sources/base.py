@@ -6,10 +6,10 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
-from data_pipeline.errors import InputError
-from data_pipeline.files import read_text
-from data_pipeline.questions import Records, file_name
-from data_pipeline.tables import Table
+from data_pipeline.io.errors import InputError
+from data_pipeline.io.files import read_text
+from data_pipeline.io.tables import Table
+from data_pipeline.outfits.questions import Records, file_name
 
 OUTFIT_COLUMNS = ("outfit_id", "item_id", "split")
 

@@ -3,9 +3,9 @@
 from collections.abc import Iterator
 from pathlib import Path
 
-from data_pipeline.errors import BadRows
+from data_pipeline.io.errors import BadRows
+from data_pipeline.io.tables import Table
 from data_pipeline.sources.base import OUTFIT_COLUMNS, Source
-from data_pipeline.tables import Table
 
 NAME = "iFashion"
 

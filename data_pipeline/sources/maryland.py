@@ -3,12 +3,12 @@
 import re
 from pathlib import Path
 
-from data_pipeline.errors import BadRows
-from data_pipeline.files import read_text
-from data_pipeline.outfits import SPLITS
+from data_pipeline.catalog.vocabulary import category_of
+from data_pipeline.io.errors import BadRows
+from data_pipeline.io.files import read_text
+from data_pipeline.io.tables import Table
+from data_pipeline.outfits.sets import SPLITS
 from data_pipeline.sources.base import OUTFIT_COLUMNS, Source, polyvore_questions, read_json
-from data_pipeline.tables import Table
-from data_pipeline.vocabulary import category_of
 
 NAME = "Maryland Polyvore"
 

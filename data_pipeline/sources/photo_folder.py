@@ -2,9 +2,9 @@
 
 from pathlib import Path
 
-from data_pipeline.errors import BadRows, InputError
+from data_pipeline.io.errors import BadRows, InputError
+from data_pipeline.io.tables import Table
 from data_pipeline.sources.base import Source
-from data_pipeline.tables import Table
 
 NAME = "a folder of photos"
 SUFFIXES = {".jpg", ".jpeg", ".png", ".webp", ".avif", ".gif", ".bmp", ".tif", ".tiff", ".heic"}

@@ -3,11 +3,11 @@
 from collections.abc import Iterator
 from pathlib import Path
 
-from data_pipeline.errors import BadRows, InputError
-from data_pipeline.outfits import SPLITS
-from data_pipeline.questions import Records
+from data_pipeline.io.errors import BadRows, InputError
+from data_pipeline.io.tables import Table
+from data_pipeline.outfits.questions import Records
+from data_pipeline.outfits.sets import SPLITS
 from data_pipeline.sources.base import OUTFIT_COLUMNS, Source, polyvore_questions, read_json
-from data_pipeline.tables import Table
 
 NAME = "Polyvore Outfits"
 VARIANTS = ("nondisjoint", "disjoint")

@@ -2,11 +2,11 @@
 
 from pathlib import Path
 
-from data_pipeline.errors import BadRows
-from data_pipeline.outfits import SPLITS
+from data_pipeline.catalog.vocabulary import category_of
+from data_pipeline.io.errors import BadRows
+from data_pipeline.io.tables import Table
+from data_pipeline.outfits.sets import SPLITS
 from data_pipeline.sources.base import OUTFIT_COLUMNS, Source, read_json
-from data_pipeline.tables import Table
-from data_pipeline.vocabulary import category_of
 
 NAME = "Polyvore-T"
 FILE = "{}_no_dup_with_category_3more_name.json"

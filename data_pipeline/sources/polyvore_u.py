@@ -4,10 +4,10 @@ import csv
 import re
 from pathlib import Path
 
-from data_pipeline.errors import BadRows, InputError
-from data_pipeline.files import read_text
+from data_pipeline.io.errors import BadRows, InputError
+from data_pipeline.io.files import read_text
+from data_pipeline.io.tables import Table
 from data_pipeline.sources.base import OUTFIT_COLUMNS, Source
-from data_pipeline.tables import Table
 
 NAME = "Polyvore-U"
 TYPES = {"top": "tops", "bottom": "bottoms", "shoe": "shoes"}

@@ -5,12 +5,12 @@ import os
 from collections.abc import Mapping
 from pathlib import Path
 
-from data_pipeline.errors import BadRows
-from data_pipeline.lines import Lines
-from data_pipeline.outfits import SPLITS
-from data_pipeline.questions import TASKS, file_name
+from data_pipeline.io.errors import BadRows
+from data_pipeline.io.lines import Lines
+from data_pipeline.io.tables import read_table
+from data_pipeline.outfits.questions import TASKS, file_name
+from data_pipeline.outfits.sets import SPLITS
 from data_pipeline.sources.base import OUTFIT_COLUMNS, Source
-from data_pipeline.tables import read_table
 
 FOLDERS_UP, SAMPLE = 2, 20
 

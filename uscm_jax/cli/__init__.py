@@ -8,13 +8,18 @@ from typing import Any
 
 import tyro
 
-from data_pipeline.errors import InputError
-from uscm_jax.cli.building import Demo, Prepare, Train
-from uscm_jax.cli.generating import Generate
-from uscm_jax.cli.measuring import Evaluate, Report
-from uscm_jax.cli.mending import Diagnose, Revise
-from uscm_jax.cli.serving import Serve
-from uscm_jax.cli.styling import Score, Suggest
+from data_pipeline.io.errors import InputError
+from uscm_jax.cli.demo import Demo
+from uscm_jax.cli.diagnose import Diagnose
+from uscm_jax.cli.evaluate import Evaluate
+from uscm_jax.cli.generate import Generate
+from uscm_jax.cli.prepare import Prepare
+from uscm_jax.cli.report import Report
+from uscm_jax.cli.revise import Revise
+from uscm_jax.cli.score import Score
+from uscm_jax.cli.serve import Serve
+from uscm_jax.cli.suggest import Suggest
+from uscm_jax.cli.train import Train
 
 COMMANDS: dict[str, Any] = {
     command.__name__.lower(): command

@@ -5,7 +5,7 @@ from typing import Annotated, Literal
 
 import tyro
 
-from data_pipeline.errors import InputError
+from data_pipeline.io.errors import InputError
 
 Dtype = Literal["float32", "bfloat16"]
 
@@ -24,7 +24,7 @@ class Hosts:
     def start_jax(self) -> None:
         import jax
 
-        from uscm_jax.cache import keep_compiled_programs
+        from uscm_jax.core.cache import keep_compiled_programs
 
         if (self.processes > 1) != (
             self.coordinator is not None

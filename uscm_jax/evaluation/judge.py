@@ -3,13 +3,13 @@
 import logging
 from pathlib import Path
 
-from data_pipeline.files import fingerprint
-from data_pipeline.store import PreparedData
-from uscm_jax import cache
-from uscm_jax.inputs import features_for
+from data_pipeline.io.files import fingerprint
+from data_pipeline.store.prepared import PreparedData
+from uscm_jax.core import cache
+from uscm_jax.runs.inputs import features_for
+from uscm_jax.runs.presets import preset
 from uscm_jax.stylist import Stylist
 from uscm_jax.training.loop import fit
-from uscm_jax.training.presets import preset
 
 log = logging.getLogger(__name__)
 

@@ -3,13 +3,14 @@
 from dataclasses import dataclass
 
 import numpy as np
+from jaxtyping import Int
 
-from data_pipeline.categories import CODE
-from data_pipeline.outfits import EMPTY, sizes
-from data_pipeline.questions import draw_seeds, without
-from uscm_jax.evaluation.metrics import Row, estimate, jsd, mean
-from uscm_jax.grammar import category_counts
-from uscm_jax.index import Index
+from data_pipeline.catalog.categories import CODE
+from data_pipeline.outfits.questions import draw_seeds, without
+from data_pipeline.outfits.sets import EMPTY, sizes
+from uscm_jax.core.metrics import Row, estimate, jsd, mean
+from uscm_jax.models.category_prior import category_counts
+from uscm_jax.scoring.index import Index
 
 MOST_USED = 100
 
@@ -27,16 +28,18 @@ def is_valid(counts: np.ndarray) -> np.ndarray:
 
 
 @dataclass(frozen=True)
-class Brief:
+class SeedSet:
     """Seeds drawn as in the paper's Appendix B, one from each outfit that has a core item."""
 
-    outfits: np.ndarray  # [O, S]
-    seeds: np.ndarray  # [O, 2]
-    categories: np.ndarray  # [N]
+    outfits: Int[np.ndarray, "O S"]
+    seeds: Int[np.ndarray, "O 2"]
+    categories: Int[np.ndarray, "N"]
     judge: Index | None  # an independently trained scorer
 
     @classmethod
-    def draw(cls, outfits: np.ndarray, categories: np.ndarray, judge: Index | None) -> "Brief":
+    def draw(
+        cls, outfits: Int[np.ndarray, "O S"], categories: np.ndarray, judge: Index | None
+    ) -> "SeedSet":
         seeds = draw_seeds(outfits, categories)
         return cls(outfits[seeds[:, 0] != EMPTY], seeds[seeds[:, 0] != EMPTY], categories, judge)
 
@@ -45,7 +48,7 @@ class Brief:
         """[O] the seeds that no look could make valid."""
         return clashes(category_counts(self.seeds, self.categories))
 
-    def measure(self, looks: np.ndarray) -> Row:
+    def measure(self, looks: Int[np.ndarray, "O S"]) -> Row:
         """Measures looks [O, S], one for each seed."""
         counts, real = (category_counts(sets, self.categories) for sets in (looks, self.outfits))
         worn, really_worn = (np.delete(x, CODE["other"], axis=1) for x in (counts, real))
@@ -61,7 +64,7 @@ class Brief:
 
         count = len(looks)
         return {
-            "s_neural": mean(self.judge.read(looks).value) if self.judge else None,
+            "s_neural": mean(self.judge.evaluate(looks).value) if self.judge else None,
             "s_valid": mean(is_valid(counts)[~self.broken]),
             "category_jsd": estimate(
                 lambda at: jsd(worn[at].sum(0), really_worn[at].sum(0)), count

@@ -4,11 +4,11 @@ from pathlib import Path
 from typing import Any
 
 from uscm_jax.evaluation import repair, tables, tasks
-from uscm_jax.evaluation.exam import Exam
+from uscm_jax.evaluation.evaluation_set import EvaluationSet
 from uscm_jax.evaluation.judge import judge_of
-from uscm_jax.evaluation.looks import Brief
+from uscm_jax.evaluation.looks import SeedSet
 from uscm_jax.evaluation.methods import searched
-from uscm_jax.seen import Seen
+from uscm_jax.runs.seen import Seen
 from uscm_jax.stylist import Stylist
 
 
@@ -30,33 +30,38 @@ def evaluate(
         judge: a run that scores the looks; one is trained when absent.
     """
     data, run = stylist.data, stylist.run
-    exam = Exam.set(data, Seen.read(run.folder), split, questions, within)
-    marks, scorer = tasks.model_marks(stylist, exam), judge_of(data, judge)
+    eval_set = EvaluationSet.of(data, Seen.read(run.folder), split, questions, within)
+    scores, scorer = tasks.model_scores(stylist, eval_set), judge_of(data, judge)
     features = data.features() if run.recipe.model.reads_photos else stylist.features
     summary: dict[str, Any] = {
-        "protocol": dict(exam.notes),
+        "protocol": dict(eval_set.notes),
         "tasks": {
-            "model": marks.row(exam),
-            "model, unseen items": marks.row(exam, unseen_only=True),
-            "popularity": tasks.popularity_marks(exam).row(exam),
-            "raw cosine": tasks.cosine_marks(features.values, exam).row(exam),
+            "model": scores.row(eval_set),
+            "model, unseen items": scores.row(eval_set, unseen_only=True),
+            "popularity": tasks.popularity_scores(eval_set).row(eval_set),
+            "raw cosine": tasks.cosine_scores(features.values, eval_set).row(eval_set),
         },
     }
-    if stylist.index.model.has_policy and len(exam.outfits):
-        brief = Brief.draw(exam.outfits, data.catalog.categories, scorer.index if scorer else None)
-        summary["protocol"] |= {"seeds": len(brief.seeds), "broken_seeds": int(brief.broken.sum())}
-        if len(brief.seeds):
+    if stylist.index.model.has_policy and len(eval_set.outfits):
+        seed_set = SeedSet.draw(
+            eval_set.outfits, data.catalog.categories, scorer.index if scorer else None
+        )
+        summary["protocol"] |= {
+            "seeds": len(seed_set.seeds),
+            "broken_seeds": int(seed_set.broken.sum()),
+        }
+        if len(seed_set.seeds):
             looks = {
-                "model": searched(stylist, brief.seeds),
-                "model, greedy": searched(stylist, brief.seeds, simulations=1),
-                "model, no rules": searched(stylist, brief.seeds, rules="none"),
-                "stylists": brief.outfits,
+                "model": searched(stylist, seed_set.seeds),
+                "model, greedy": searched(stylist, seed_set.seeds, simulations=1),
+                "model, no rules": searched(stylist, seed_set.seeds, rules="none"),
+                "stylists": seed_set.outfits,
             }
-            summary["looks"] = {name: brief.measure(sets) for name, sets in looks.items()}
-    if suspects := repair.diagnosis_rows(stylist, exam):
+            summary["looks"] = {name: seed_set.measure(sets) for name, sets in looks.items()}
+    if suspects := repair.diagnosis_rows(stylist, eval_set):
         summary["diagnosis"] = suspects
         if scorer:
-            summary["revision"] = {"model": repair.revision_row(stylist, exam, scorer.index)}
+            summary["revision"] = {"model": repair.revision_row(stylist, eval_set, scorer.index)}
     return summary
 
 

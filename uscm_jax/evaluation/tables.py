@@ -3,7 +3,9 @@
 from collections.abc import Mapping
 from typing import Any
 
-from uscm_jax.evaluation.metrics import Estimate, Row
+from tabulate import tabulate
+
+from uscm_jax.core.metrics import Estimate, Row
 
 # Each measure's heading, its scale, and its decimals.
 COLUMNS = {
@@ -31,13 +33,9 @@ COLUMNS = {
 def table(rows: Mapping[str, Row], corner: str = "") -> str:
     """Each cell is a value, and half the width of its interval."""
     names = [name for name in COLUMNS if any(row.get(name) for row in rows.values())]
-    lines = [[corner.capitalize(), *(COLUMNS[name][0] for name in names)]]
-    lines += [
-        [label, *(cell(name, row.get(name)) for name in names)] for label, row in rows.items()
-    ]
-    widths = [max(3, *map(len, column)) for column in zip(*lines, strict=True)]
-    lines.insert(1, ["-" * width for width in widths])
-    return "\n".join(f"| {' | '.join(map(str.ljust, line, widths))} |" for line in lines)
+    header = [corner.capitalize(), *(COLUMNS[name][0] for name in names)]
+    lines = [[label, *(cell(name, row.get(name)) for name in names)] for label, row in rows.items()]
+    return tabulate(lines, header, "github", disable_numparse=True)
 
 
 def cell(name: str, figure: Estimate | None) -> str:

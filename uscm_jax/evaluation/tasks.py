@@ -6,29 +6,31 @@ from typing import NamedTuple
 import jax
 import numpy as np
 from jax.tree_util import Partial
+from jaxtyping import Float, Int
 
-from data_pipeline.outfits import EMPTY, sizes
-from data_pipeline.questions import with_each
-from uscm_jax.evaluation.exam import Exam
-from uscm_jax.evaluation.metrics import Row, auc, estimate, hits, mean
+import mcts
+from data_pipeline.outfits.questions import with_each
+from data_pipeline.outfits.sets import EMPTY, sizes
+from uscm_jax.core.metrics import Row, auc, estimate, hits, mean
+from uscm_jax.editing.suggestion import Ranking
+from uscm_jax.evaluation.evaluation_set import EvaluationSet
 from uscm_jax.stylist import Stylist
-from uscm_jax.suggestion import Openings, Ranking
 
 TOPS = (10, 30, 50)
 QUERIES_AT_ONCE = 512
 
 
-class Marks(NamedTuple):
-    scores: np.ndarray  # [C] for the compatibility questions
+class TaskScores(NamedTuple):
+    scores: Float[np.ndarray, "C"]  # for the compatibility questions
     hits: dict[str, np.ndarray]  # [Q] for each measure of the blanks; NaN where one is not asked
 
-    def row(self, exam: Exam, unseen_only: bool = False) -> Row:
+    def row(self, eval_set: EvaluationSet, unseen_only: bool = False) -> Row:
         """`unseen_only` keeps the outfits with an item, and the answers, that training lacked."""
-        asked = exam.questions
-        has_unseen = exam.unseen[asked.outfits].any(1, where=asked.outfits != EMPTY)
+        asked = eval_set.questions
+        has_unseen = eval_set.unseen[asked.outfits].any(1, where=asked.outfits != EMPTY)
         judged, blanks = (
             has_unseen | (not unseen_only),
-            exam.unseen[asked.choice()] | (not unseen_only),
+            eval_set.unseen[asked.choice()] | (not unseen_only),
         )
         scores, labels = self.scores[judged], asked.labels[judged]
         row: Row = {"auc": None}
@@ -41,60 +43,72 @@ class Marks(NamedTuple):
         return row
 
 
-def model_marks(stylist: Stylist, exam: Exam) -> Marks:
-    index, asked = stylist.index, exam.questions
-    scores = index.read(asked.outfits).value
+def model_scores(stylist: Stylist, eval_set: EvaluationSet) -> TaskScores:
+    index, asked = stylist.index, eval_set.questions
+    scores = index.evaluate(asked.outfits).value
     if not len(asked.blanks):
-        return Marks(scores, {})
-    values = index.read(with_each(asked.blanks, asked.choices)).value
+        return TaskScores(scores, {})
+    values = index.evaluate(with_each(asked.blanks, asked.choices)).value
     found = {"fitb_value": hits(values.reshape(asked.choices.shape), asked.answers)}
     if index.model.has_policy:
-        intent, latents = index.read(asked.blanks).intent, index.embedding.latents[asked.choices]
+        intent, latents = (
+            index.evaluate(asked.blanks).intent,
+            index.embedding.latents[asked.choices],
+        )
         found["fitb_policy"] = hits(np.einsum("qd,qkd->qk", intent, latents), asked.answers)
         right, suggester = asked.choice(), stylist.suggester
         found["fitb_suggest"] = _hits(suggester.among(asked.blanks, list(asked.choices)), right, 1)
-        in_pool = Openings(Partial(_in_pool, jax.device_put(exam.pools)), exam.pools[right])
+        in_pool = mcts.Mask(
+            Partial(_in_pool, jax.device_put(eval_set.pools)), eval_set.pools[right]
+        )
         rankings = suggester.best(asked.blanks, in_pool, 2 * max(TOPS))  # spare places show ties
         for top in TOPS:
-            found[f"recall_{top}"] = _pooled(_hits(rankings, right, top), exam)
-    return Marks(scores, found)
+            found[f"recall_{top}"] = _pooled(_hits(rankings, right, top), eval_set)
+    return TaskScores(scores, found)
 
 
-def popularity_marks(exam: Exam) -> Marks:
+def popularity_scores(eval_set: EvaluationSet) -> TaskScores:
     """Items count by their use in training, whatever they are worn with."""
-    fame, outfits = np.log1p(exam.uses), exam.questions.outfits
+    fame, outfits = np.log1p(eval_set.uses), eval_set.questions.outfits
     scores = fame[outfits].mean(1, where=outfits != EMPTY)
-    return _by_product(scores, np.ones((len(exam.questions.blanks), 1)), fame[:, None], exam)
+    return _by_product(
+        scores, np.ones((len(eval_set.questions.blanks), 1)), fame[:, None], eval_set
+    )
 
 
-def cosine_marks(features: np.ndarray, exam: Exam) -> Marks:
+def cosine_scores(features: Float[np.ndarray, "N F"], eval_set: EvaluationSet) -> TaskScores:
     """Items go together as much as their raw features [N, F] are alike."""
     vectors = np.array(features, np.float32)
     vectors /= np.linalg.norm(vectors, axis=1, keepdims=True)
 
-    def summed(sets: np.ndarray) -> np.ndarray:
+    def summed(sets: Int[np.ndarray, "R S"]) -> np.ndarray:
         return np.sum([vectors[items] * (items != EMPTY)[:, None] for items in sets.T], axis=0)
 
-    asked = exam.questions
+    asked = eval_set.questions
     size = sizes(asked.outfits)
     scores = (np.square(summed(asked.outfits)).sum(1) - size) / np.maximum(size * (size - 1), 1)
-    return _by_product(scores, summed(asked.blanks), vectors, exam)
+    return _by_product(scores, summed(asked.blanks), vectors, eval_set)
 
 
-def _by_product(scores: np.ndarray, queries: np.ndarray, keys: np.ndarray, exam: Exam) -> Marks:
-    """The marks of ranking items' keys [N, D] by their product with each blank's query [Q, D]."""
-    asked, right = exam.questions, exam.questions.choice()
+def _by_product(
+    scores: np.ndarray, queries: np.ndarray, keys: np.ndarray, eval_set: EvaluationSet
+) -> TaskScores:
+    """The scores of ranking items' keys [N, D] by their product with each blank's query [Q, D]."""
+    asked, right = eval_set.questions, eval_set.questions.choice()
     choices = np.einsum("qd,qkd->qk", queries, keys[asked.choices])
     recall = np.zeros((len(TOPS), len(right)))
-    for pool in set(exam.pools[right]) - {EMPTY}:
-        items, mine = np.flatnonzero(exam.pools == pool), np.flatnonzero(exam.pools[right] == pool)
+    for pool in set(eval_set.pools[right]) - {EMPTY}:
+        items, mine = (
+            np.flatnonzero(eval_set.pools == pool),
+            np.flatnonzero(eval_set.pools[right] == pool),
+        )
         for some in np.split(mine, range(QUERIES_AT_ONCE, len(mine), QUERIES_AT_ONCE)):
             held = (asked.blanks[some, :, None] == items).any(1) & (right[some, None] != items)
             products = np.where(held, -np.inf, queries[some] @ keys[items].T)
             places = np.searchsorted(items, right[some])
             recall[:, some] = [hits(products, places, top) for top in TOPS]
-    found = {f"recall_{top}": _pooled(row, exam) for top, row in zip(TOPS, recall, strict=True)}
-    return Marks(scores, {"fitb_value": hits(choices, asked.answers)} | found)
+    found = {f"recall_{top}": _pooled(row, eval_set) for top, row in zip(TOPS, recall, strict=True)}
+    return TaskScores(scores, {"fitb_value": hits(choices, asked.answers)} | found)
 
 
 def _hits(rankings: Sequence[Ranking], right: np.ndarray, top: int) -> np.ndarray:
@@ -108,8 +122,8 @@ def _hits(rankings: Sequence[Ranking], right: np.ndarray, top: int) -> np.ndarra
     )
 
 
-def _pooled(found: np.ndarray, exam: Exam) -> np.ndarray:
-    return np.where(exam.pools[exam.questions.choice()] == EMPTY, np.nan, found)
+def _pooled(found: np.ndarray, eval_set: EvaluationSet) -> np.ndarray:
+    return np.where(eval_set.pools[eval_set.questions.choice()] == EMPTY, np.nan, found)
 
 
 def _in_pool(pools: jax.Array, pool: jax.Array, ids: jax.Array) -> jax.Array:

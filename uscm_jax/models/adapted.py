@@ -9,14 +9,16 @@ import flax.linen as nn
 import jax
 import jax.numpy as jnp
 import numpy as np
+from jaxtyping import Array, Int
 
-from data_pipeline.categories import CATEGORIES
-from data_pipeline.outfits import EMPTY
-from data_pipeline.precision import Dtype, Linear
+from data_pipeline.catalog.catalog import Catalog
+from data_pipeline.catalog.categories import CATEGORIES
+from data_pipeline.compute.precision import Dtype, Linear
+from data_pipeline.outfits.sets import EMPTY
 from uscm_jax.models.base import Batch, Items, OutfitModel, Sets, dropout
 from uscm_jax.models.losses import cross_entropy
 from uscm_jax.models.standardising import stages, unit
-from uscm_jax.models.words import VOCABULARY
+from uscm_jax.models.words import VOCABULARY, hashed_words
 
 MARGIN = 0.2
 # Polyvore-T's five types: upper, bottom, shoe, bag, and accessory for all the rest.
@@ -26,7 +28,7 @@ FIVE_TYPES = np.array([_TYPE.get(name, 4) for name in CATEGORIES])
 
 class Adapted(NamedTuple):
     stages: tuple[jax.Array, ...]  # each [U, W]
-    category: jax.Array  # [U]
+    category: Int[Array, "U"]
 
     @property
     def vectors(self) -> jax.Array:
@@ -66,9 +68,9 @@ class VisualSemantic(nn.Module):
         texts = unit((nn.Embed(VOCABULARY, self.width)(words) * present[..., None]).sum(1))
         cosines = unit(Linear(self.width, use_bias=False)(vectors)) @ texts.T
         own = jnp.diagonal(cosines)
-        rivals = (words[:, None] != words[None]).any(-1) & present[:, :1] & present[None, :, 0]
+        negatives = (words[:, None] != words[None]).any(-1) & present[:, :1] & present[None, :, 0]
         hinges = nn.relu(MARGIN - own[:, None] + cosines) + nn.relu(MARGIN - own[None] + cosines)
-        return (hinges * rivals).sum() / jnp.maximum(rivals.sum(), 1)
+        return (hinges * negatives).sum() / jnp.maximum(negatives.sum(), 1)
 
 
 class AdaptedModel(OutfitModel):
@@ -80,19 +82,24 @@ class AdaptedModel(OutfitModel):
     def prefers_stages(self) -> bool:
         return True
 
+    @nn.nowrap
+    def metadata(self, catalog: Catalog) -> Int[np.ndarray, "N T"] | None:
+        return hashed_words(catalog.column("title")) if self.vse_weight else None
+
     def setup(self) -> None:
         self.adapter = Adapter(self.width, self.dtype)
         self.visual_semantic = VisualSemantic(self.width or 1000)
 
     def embed(self, items: Items, train: bool) -> Adapted:
-        parts = stages(dropout(self, items.features, self.input_dropout, train))[-self.layers :]
+        parts = stages(dropout(self, items.features, self.input_dropout, train), self.stages)
+        parts = parts[-self.layers :]
         return Adapted(self.adapter(parts) if self.width else tuple(parts), items.category)
 
     def losses(self, items: Items, batch: Batch, tokens: int) -> dict[str, jax.Array]:
         embedded = self.embed_for_training(items)
         losses = self.outfit_losses(embedded, batch)
         if self.vse_weight:
-            words = jnp.where(batch.table[:, None] != EMPTY, items.words, EMPTY)
+            words = jnp.where(batch.table[:, None] != EMPTY, items.metadata, EMPTY)
             losses["vse"] = self.vse_weight * self.visual_semantic(embedded.stages[-1], words)
         return losses
 

@@ -10,17 +10,19 @@ import flax.linen as nn
 import jax
 import jax.numpy as jnp
 import numpy as np
+from jaxtyping import Float, Int, PyTree, Shaped
 
-from data_pipeline.precision import Dtype
+from data_pipeline.catalog.catalog import Catalog
+from data_pipeline.compute.precision import Dtype
 from uscm_jax.models.standardising import unit, whitened, whitening
 
 
 class Items(NamedTuple):
     """What a model may know of U products. A new product has all of it."""
 
-    features: Any  # [U, F], or photos for a model that reads them
-    category: Any  # [U]
-    words: Any = None  # [U, T] of the title; in training only
+    features: Shaped[Any, "U F"]  # or photos for a model that reads them
+    category: Int[Any, "U"]
+    metadata: PyTree = None  # of [U, ...]; whatever `OutfitModel.metadata` takes from the catalogue
 
     def take(self, rows: np.ndarray) -> "Items":
         return jax.tree.map(lambda column: column.take(rows, axis=0), self)
@@ -29,25 +31,25 @@ class Items(NamedTuple):
 class Sets(NamedTuple):
     """Sets of rows of a table of embedded items."""
 
-    rows: Any  # [G, R, S] members first, then EMPTY
+    rows: Int[Any, "G R S"]  # members first, then EMPTY
     tokens: int  # static; no pack's sum of (size + 1) over its non-empty sets is larger
 
 
-class Reading(NamedTuple):
-    value: Any  # [G, R] a logit; higher is better
-    intent: Any = None  # [G, R, D] unit length; only with a policy head
+class ModelOutput(NamedTuple):
+    value: Float[Any, "G R"]  # a logit; higher is better
+    intent: Float[Any, "G R D"] = None  # unit length; only with a policy head
 
 
 class Batch(NamedTuple):
     """One step's examples, drawn from b stylists' outfits in each pack."""
 
-    table: Any  # [U] the catalogue rows in use; every other field refers to places in it
-    uses: Any  # [U] how often each is in the training outfits
-    outfits: Any  # [G, b, S] in a random order of members
-    judged: Any  # [G, n, S] real and spoiled outfits
-    labels: Any  # [G, n] 1 for real
-    questions: Any  # [G, b, S] some members of each outfit
-    answers: Any  # [G, b] another member
+    table: Int[Any, "U"]  # the catalogue rows in use; every other field refers to places in it
+    uses: Int[Any, "U"]  # how often each is in the training outfits
+    outfits: Int[Any, "G b S"]  # in a random order of members
+    judged: Int[Any, "G n S"]  # real outfits and negatives
+    labels: Int[Any, "G n"]  # 1 for real
+    questions: Int[Any, "G b S"]  # some members of each outfit
+    answers: Int[Any, "G b"]  # another member
     photos: Any = None  # uint8 [U, H, W, 3] of the table, for a model that reads them
 
 
@@ -58,6 +60,7 @@ class OutfitModel(nn.Module):
     temperature: float = 0.2  # turns the policy's cosines into logits
     whitening: float = 0.0  # 1 would give every axis of the features the same variance
     input_dropout: float = 0.0
+    stages: tuple[int, ...] = ()  # the widths of the features' stages; `fit` sets them
 
     @property
     def has_policy(self) -> bool:
@@ -74,6 +77,11 @@ class OutfitModel(nn.Module):
         return 0
 
     @nn.nowrap
+    def metadata(self, catalog: Catalog) -> PyTree:
+        """Arrays [N, ...] of all else that the model takes from a catalogue, such as its words."""
+        return None
+
+    @nn.nowrap
     def pretrained(self) -> dict[str, Any]:
         """Variables to start from, in place of random ones."""
         return {}
@@ -81,26 +89,26 @@ class OutfitModel(nn.Module):
     @nn.nowrap
     def fit_statistics(self, items: Items) -> dict[str, np.ndarray]:
         """The `statistics` collection, from the training items."""
-        return whitening(items.features, self.whitening) if self.whitening else {}
+        return whitening(items.features, self.stages, self.whitening) if self.whitening else {}
 
     @nn.nowrap
-    def standardise(self, statistics: Any, features: jax.Array) -> jax.Array:
+    def standardise(self, statistics: PyTree, features: jax.Array) -> jax.Array:
         """The frozen first step, which training runs only once on features [U, F]."""
         x = features.astype(jnp.float32)
-        return whitened(x, statistics) if self.whitening else unit(x)
+        return whitened(x, self.stages, statistics) if self.whitening else unit(x)
 
     def embed(self, items: Items, train: bool) -> Any:
         """Standardised items to a pytree of [U, ...]."""
         raise NotImplementedError
 
-    def __call__(self, embedded: Any, sets: Sets, train: bool) -> Reading:
+    def __call__(self, embedded: PyTree, sets: Sets, train: bool) -> ModelOutput:
         raise NotImplementedError
 
-    def latents(self, embedded: Any, train: bool) -> jax.Array:
+    def latents(self, embedded: PyTree, train: bool) -> jax.Array:
         """[U, D] unit-length keys that intents retrieve; only with a policy head."""
         raise NotImplementedError
 
-    def popularity(self, embedded: Any) -> jax.Array | None:
+    def popularity(self, embedded: PyTree) -> jax.Array | None:
         """[U] how often stylists would use each item, as a logarithm, if the model guesses it."""
         return None
 

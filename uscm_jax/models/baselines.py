@@ -5,12 +5,13 @@ from typing import Any
 import flax.linen as nn
 import jax
 import jax.numpy as jnp
+from jaxtyping import Array, Float
 
-from data_pipeline.categories import CATEGORIES
-from data_pipeline.outfits import EMPTY
-from data_pipeline.precision import Linear
+from data_pipeline.catalog.categories import CATEGORIES
+from data_pipeline.compute.precision import Linear
+from data_pipeline.outfits.sets import EMPTY
 from uscm_jax.models.adapted import FIVE_TYPES, MARGIN, Adapted, AdaptedModel, Mlp
-from uscm_jax.models.base import Batch, Reading, Sets
+from uscm_jax.models.base import Batch, ModelOutput, Sets
 from uscm_jax.models.comparison import MaskedCosine, pair_slot, pairs_of
 from uscm_jax.models.losses import triplet
 from uscm_jax.models.uscm import USCM
@@ -30,7 +31,9 @@ class OutfitTransformer(USCM):
     separate: bool = True
 
     @nn.nowrap
-    def policy_loss(self, intents: jax.Array, latents: jax.Array, items: jax.Array) -> jax.Array:
+    def policy_loss(
+        self, intents: Float[Array, "B D"], latents: Float[Array, "B D"], items: jax.Array
+    ) -> jax.Array:
         return triplet(intents, latents, items, MARGIN)
 
 
@@ -41,8 +44,8 @@ class Pooling(AdaptedModel):
         super().setup()
         self.classifier = Mlp((1000,), self.dtype)
 
-    def __call__(self, embedded: Adapted, sets: Sets, train: bool) -> Reading:
-        return Reading(self.classifier(self.summary(embedded, sets.rows)))
+    def __call__(self, embedded: Adapted, sets: Sets, train: bool) -> ModelOutput:
+        return ModelOutput(self.classifier(self.summary(embedded, sets.rows)))
 
     def summary(self, embedded: Adapted, rows: jax.Array) -> jax.Array:
         return _mean(embedded.vectors[rows], rows != EMPTY)
@@ -75,18 +78,18 @@ class TypeAware(AdaptedModel):
         super().setup()
         self.cosine = MaskedCosine(len(CATEGORIES), rectify=False)
 
-    def __call__(self, embedded: Adapted, sets: Sets, train: bool) -> Reading:
+    def __call__(self, embedded: Adapted, sets: Sets, train: bool) -> ModelOutput:
         one, other = pairs_of(sets.rows, -1)
-        return Reading(
+        return ModelOutput(
             _mean(self._similarity(embedded, one, other)[..., None], other != EMPTY)[..., 0]
         )
 
     def outfit_losses(self, embedded: Adapted, batch: Batch) -> dict[str, jax.Array]:
         # A wholly swapped outfit follows each real one, with the same category in each place.
-        spoiled = batch.judged.reshape(*batch.outfits.shape[:2], -1, batch.outfits.shape[2])[
+        swapped = batch.judged.reshape(*batch.outfits.shape[:2], -1, batch.outfits.shape[2])[
             :, :, 1
         ]
-        (anchor, right), (_, wrong) = pairs_of(batch.outfits, -1), pairs_of(spoiled, -1)
+        (anchor, right), (_, wrong) = pairs_of(batch.outfits, -1), pairs_of(swapped, -1)
         gap = self._similarity(embedded, anchor, right) - self._similarity(embedded, anchor, wrong)
         return {
             "triplet": nn.relu(MARGIN - gap).mean(where=right != EMPTY),
@@ -113,7 +116,7 @@ class BiLSTM(AdaptedModel):
         ]
         self.heads = [Linear(self.width, self.dtype) for _ in range(2)]
 
-    def __call__(self, embedded: Adapted, sets: Sets, train: bool) -> Reading:
+    def __call__(self, embedded: Adapted, sets: Sets, train: bool) -> ModelOutput:
         rows = sets.rows.reshape(-1, sets.rows.shape[-1])
         order = jnp.argsort(jnp.where(rows != EMPTY, embedded.category[rows], len(CATEGORIES)))
         x, present = embedded.vectors[jnp.take_along_axis(rows, order, 1)], rows != EMPTY
@@ -127,7 +130,7 @@ class BiLSTM(AdaptedModel):
             right = (guess * target).sum(-1)
             chances.append(right - jnp.logaddexp(right, nn.logsumexp(guess @ bank.T, axis=-1)))
         value = _mean(jnp.stack(chances, axis=-1), present[:, 1:]).mean(-1)
-        return Reading(value.reshape(sets.rows.shape[:-1]))
+        return ModelOutput(value.reshape(sets.rows.shape[:-1]))
 
     def outfit_losses(self, embedded: Adapted, batch: Batch) -> dict[str, jax.Array]:
         real = (batch.table != EMPTY).sum()

@@ -3,6 +3,7 @@
 import jax
 import jax.numpy as jnp
 import optax
+from jaxtyping import Array, Float
 
 
 def focal(logits: jax.Array, labels: jax.Array) -> jax.Array:
@@ -10,20 +11,20 @@ def focal(logits: jax.Array, labels: jax.Array) -> jax.Array:
 
 
 def cross_entropy(logits: jax.Array, labels: jax.Array) -> jax.Array:
-    """With real and spoiled outfits weighing the same, however many there are of each."""
+    """With real outfits and negatives weighing the same, however many there are of each."""
     each, real = optax.sigmoid_binary_cross_entropy(logits, labels), labels == 1
     return (each.mean(where=real) + each.mean(where=~real)) / 2
 
 
-def contrastive(logits: jax.Array, answers: jax.Array, rivals: jax.Array) -> jax.Array:
-    """Cross-entropy [Q] of each row's answer [Q] against its `rivals` [Q, C] in logits [Q, C]."""
+def contrastive(logits: jax.Array, answers: jax.Array, negatives: jax.Array) -> jax.Array:
+    """Cross-entropy [Q] of each answer [Q] against its `negatives` [Q, C] in logits [Q, C]."""
     is_answer = answers[:, None] == jnp.arange(logits.shape[1])[None]
-    everyone = jax.nn.logsumexp(jnp.where(rivals | is_answer, logits, -1e9), axis=1)
+    everyone = jax.nn.logsumexp(jnp.where(negatives | is_answer, logits, -1e9), axis=1)
     return everyone - jnp.where(is_answer, logits, 0).sum(1)
 
 
 def info_nce(
-    intents: jax.Array, latents: jax.Array, items: jax.Array, temperature: float
+    intents: Float[Array, "B D"], latents: Float[Array, "B D"], items: jax.Array, temperature: float
 ) -> jax.Array:
     """InfoNCE of intents [B, D] with their answers' latents [B, D].
 
@@ -33,14 +34,16 @@ def info_nce(
     return contrastive(logits, jnp.arange(len(items)), items[:, None] != items[None]).mean()
 
 
-def triplet(intents: jax.Array, latents: jax.Array, items: jax.Array, margin: float) -> jax.Array:
+def triplet(
+    intents: Float[Array, "B D"], latents: Float[Array, "B D"], items: jax.Array, margin: float
+) -> jax.Array:
     """A set-wise ranking loss on `info_nce`'s inputs: the hinge's mean, plus a hard case.
 
-    That is the hardest rival that the answer still beats: the very hardest collapses the space.
+    That is the hardest negative that the answer still beats: the very hardest collapses the space.
     """
-    cosines, rivals = intents @ latents.T, items[:, None] != items[None]
-    hinges = jax.nn.relu(margin + cosines - jnp.diagonal(cosines)[:, None]) * rivals
+    cosines, negatives = intents @ latents.T, items[:, None] != items[None]
+    hinges = jax.nn.relu(margin + cosines - jnp.diagonal(cosines)[:, None]) * negatives
     return (
-        hinges.sum() / jnp.maximum(rivals.sum(), 1)
+        hinges.sum() / jnp.maximum(negatives.sum(), 1)
         + jnp.where(hinges < margin, hinges, 0).max(1).mean()
     )

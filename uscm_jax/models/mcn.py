@@ -9,13 +9,14 @@ import flax.linen as nn
 import jax
 import jax.numpy as jnp
 import numpy as np
+from jaxtyping import Array, Float, Int, PyTree
 
-from data_pipeline.categories import CATEGORIES
-from data_pipeline.encoders import resnet
+from data_pipeline.catalog.categories import CATEGORIES
+from data_pipeline.encoders import RESNET_STAGES, resnet
 from data_pipeline.encoders.checkpoint import Checkpoint
-from data_pipeline.outfits import EMPTY
+from data_pipeline.outfits.sets import EMPTY
 from uscm_jax.models.adapted import FIVE_TYPES, MARGIN, Adapted, AdaptedModel, Mlp
-from uscm_jax.models.base import Batch, Items, Reading, Sets
+from uscm_jax.models.base import Batch, Items, ModelOutput, Sets
 from uscm_jax.models.comparison import MaskedCosine, pair_slot, pairs_of, type_pairs
 from uscm_jax.models.losses import cross_entropy
 
@@ -25,8 +26,8 @@ BORROWED = 2.0  # examples' worth of the running statistics, so that a rare pair
 
 
 class Comparisons(NamedTuple):
-    similarity: jax.Array  # [..., P, K] the comparison matrices, above their diagonals
-    slot: jax.Array  # [..., P] the pair of types; EMPTY where a place is empty
+    similarity: Float[Array, "... P K"]  # the comparison matrices, above their diagonals
+    slot: Int[Array, "... P"]  # the pair of types; EMPTY where a place is empty
 
 
 class PairNorm(nn.Module):
@@ -76,7 +77,7 @@ class MCN(AdaptedModel):
     def setup(self) -> None:
         super().setup()
         self.backbone = resnet.ResNet(self.blocks)
-        self.cosines = [MaskedCosine(self.types, rectify=True) for _ in resnet.STAGES]
+        self.cosines = [MaskedCosine(self.types, rectify=True) for _ in RESNET_STAGES]
         self.norm, self.predictor = PairNorm(), Mlp((HIDDEN,) * max(self.depth - 1, 0))
 
     @nn.nowrap
@@ -91,7 +92,7 @@ class MCN(AdaptedModel):
         return statistics
 
     @nn.nowrap
-    def standardise(self, statistics: Any, features: jax.Array) -> jax.Array:
+    def standardise(self, statistics: PyTree, features: jax.Array) -> jax.Array:
         if not self.photo_size:
             return super().standardise(statistics, features)
         mean, deviation = (np.reshape(x, (1, 1, 1, 3)) for x in (resnet.MEAN, resnet.DEVIATION))
@@ -159,8 +160,8 @@ class MCN(AdaptedModel):
             self.variables["batch_stats"]["norm"]["mean"][comparisons.slot] - comparisons.similarity
         )
 
-    def __call__(self, embedded: Adapted, sets: Sets, train: bool) -> Reading:
-        return Reading(self.predict(self.compare(embedded, sets.rows), train))
+    def __call__(self, embedded: Adapted, sets: Sets, train: bool) -> ModelOutput:
+        return ModelOutput(self.predict(self.compare(embedded, sets.rows), train))
 
     def outfit_losses(self, embedded: Adapted, batch: Batch) -> dict[str, jax.Array]:
         compared = self.compare(embedded, batch.judged)

@@ -9,9 +9,10 @@ from typing import NamedTuple
 import flax.linen as nn
 import jax
 import jax.numpy as jnp
+from jaxtyping import Array, Bool, Int
 
-from data_pipeline.outfits import EMPTY
-from data_pipeline.precision import Dtype, Linear
+from data_pipeline.compute.precision import Dtype, Linear
+from data_pipeline.outfits.sets import EMPTY
 from uscm_jax.models.base import Sets, dropout
 
 LONGEST_BROADCAST = 10  # up to this many tokens, broadcasting beats many tiny matrix products
@@ -31,9 +32,9 @@ class EncoderSize:
 class Packing(NamedTuple):
     """Maps between tokens [G, T] and the grid [G, R, 1 + S], with task tokens in column 0."""
 
-    token_at: jax.Array  # [G, R, 1 + S]
-    cell_of: jax.Array  # [G, T] into the flattened grid
-    present: jax.Array  # [G, R, 1 + S]
+    token_at: Int[Array, "G R 1+S"]
+    cell_of: Int[Array, "G T"]  # into the flattened grid
+    present: Bool[Array, "G R 1+S"]
 
     @classmethod
     def of(cls, sets: Sets) -> "Packing":

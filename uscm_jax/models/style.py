@@ -6,9 +6,10 @@ They give the default USCM its pair-similarity term. Axes: K towers, P width of 
 import flax.linen as nn
 import jax
 import jax.numpy as jnp
+from jaxtyping import Array, Float, Int
 
-from data_pipeline.outfits import EMPTY
-from data_pipeline.precision import Dtype, Linear, product
+from data_pipeline.compute.precision import Dtype, Linear, product
+from data_pipeline.outfits.sets import EMPTY
 from uscm_jax.models.base import dropout
 from uscm_jax.models.losses import contrastive
 
@@ -28,29 +29,33 @@ class Tower(nn.Module):
         return Linear(self.width, self.dtype)(x)
 
 
-def summed(style: jax.Array, sets: jax.Array) -> jax.Array:
+def summed(style: Float[Array, "U P"], sets: Int[Array, "*R S"]) -> jax.Array:
     """The sum of style [U, P] over each set [..., S]."""
     return jnp.where(sets[..., None] != EMPTY, style[sets], 0).sum(-2)
 
 
-def pair_similarity(style: jax.Array, sets: jax.Array) -> jax.Array:
+def pair_similarity(style: Float[Array, "U P"], sets: Int[Array, "*R S"]) -> jax.Array:
     """[..., 2]: the similarities of a set's pairs, as a mean and as a sum for each member."""
     size = jnp.maximum((sets != EMPTY).sum(-1), 1).astype(jnp.float32)
     per_member = jnp.square(summed(style, sets)).sum(-1) / size - 1  # the vectors are unit length
     return jnp.stack([per_member / jnp.maximum(size - 1, 1), per_member / 4], axis=-1)
 
 
-def membership(sets: jax.Array, items: int) -> jax.Array:
+def membership(sets: Int[Array, "*R S"], items: int) -> jax.Array:
     """[B, U] whether each set [B, S] holds each item."""
     return (sets[..., None] == jnp.arange(items)[None, None]).any(1)
 
 
 def leave_one_out_loss(
-    style: jax.Array, outfits: jax.Array, category: jax.Array, temperature: float, dtype: Dtype
+    style: Float[Array, "U P"],
+    outfits: jax.Array,
+    category: jax.Array,
+    temperature: float,
+    dtype: Dtype,
 ) -> jax.Array:
     """Each member of the outfits [B, S] must be picked by the rest from the table's items [U].
 
-    Rivals are of the member's category and count as often as the batch uses them, so that style
+    Negatives are of the member's category and count as often as the batch uses them, so that style
     [U, P] learns what goes together and not what is popular.
     """
     members = outfits.ravel()
@@ -59,8 +64,8 @@ def leave_one_out_loss(
     rest = (summed(style, outfits)[:, None] - style[outfits]) * jax.lax.rsqrt(others)[..., None]
     uses = held.sum(0, keepdims=True).astype(jnp.float32)
     logits = product(rest.reshape(len(members), -1), style.T, dtype) / temperature
-    rivals = (uses > 0) & ~jnp.repeat(held, outfits.shape[1], axis=0)
-    rivals &= category[members][:, None] == category[None]
+    negatives = (uses > 0) & ~jnp.repeat(held, outfits.shape[1], axis=0)
+    negatives &= category[members][:, None] == category[None]
     is_member = members[:, None] == jnp.arange(len(style))[None]
     weighted = logits + jnp.where(is_member, 0, jnp.log(jnp.maximum(uses, 1)))
-    return contrastive(weighted, members, rivals).mean(where=members != EMPTY)
+    return contrastive(weighted, members, negatives).mean(where=members != EMPTY)

@@ -5,11 +5,12 @@ from typing import NamedTuple
 import flax.linen as nn
 import jax
 import jax.numpy as jnp
+from jaxtyping import Array, Float
 
-from data_pipeline.outfits import EMPTY
-from data_pipeline.precision import Linear
+from data_pipeline.compute.precision import Linear
+from data_pipeline.outfits.sets import EMPTY
 from uscm_jax.models import style
-from uscm_jax.models.base import Batch, Items, OutfitModel, Reading, Sets, dropout
+from uscm_jax.models.base import Batch, Items, ModelOutput, OutfitModel, Sets, dropout
 from uscm_jax.models.losses import focal, info_nce
 from uscm_jax.models.set_encoder import EncoderSize, SetEncoder
 from uscm_jax.models.standardising import unit
@@ -18,10 +19,10 @@ PAIR_SCALE = 20.0  # lets the pair term reach the size of a logit at a normal le
 
 
 class Embedded(NamedTuple):
-    token: jax.Array  # [U, W]
-    style: jax.Array | None = None  # [U, K * P] unit length
-    popularity: jax.Array | None = None  # [U]
-    policy_token: jax.Array | None = None  # [U, W] where the policy has an encoder of its own
+    token: Float[Array, "U W"]
+    style: Float[Array, "U KP"] | None = None  # unit length
+    popularity: Float[Array, "U"] | None = None
+    policy_token: Float[Array, "U W"] | None = None  # where the policy has an encoder of its own
 
 
 class USCM(OutfitModel):
@@ -77,14 +78,14 @@ class USCM(OutfitModel):
             popularity=self.popularity_tower(items.features, train)[:, 0],
         )
 
-    def __call__(self, embedded: Embedded, sets: Sets, train: bool) -> Reading:
+    def __call__(self, embedded: Embedded, sets: Sets, train: bool) -> ModelOutput:
         summary = self.encoder(embedded.token, sets, train)
         value = self._value(embedded, summary, sets.rows)
         if not self.has_policy:
-            return Reading(value)
+            return ModelOutput(value)
         if embedded.policy_token is not None:
             summary = self.policy_encoder(embedded.policy_token, sets, train)
-        return Reading(value, self._intent(embedded, summary, sets.rows))
+        return ModelOutput(value, self._intent(embedded, summary, sets.rows))
 
     def latents(self, embedded: Embedded, train: bool) -> jax.Array:
         if embedded.policy_token is None:
@@ -120,7 +121,9 @@ class USCM(OutfitModel):
         return losses | {"policy": self.policy_weight * self.policy_loss(intents, latents, answers)}
 
     @nn.nowrap
-    def policy_loss(self, intents: jax.Array, latents: jax.Array, items: jax.Array) -> jax.Array:
+    def policy_loss(
+        self, intents: Float[Array, "B D"], latents: Float[Array, "B D"], items: jax.Array
+    ) -> jax.Array:
         return info_nce(intents, latents, items, self.temperature)
 
     def _value(self, embedded: Embedded, summary: jax.Array, rows: jax.Array) -> jax.Array:
@@ -138,16 +141,16 @@ class USCM(OutfitModel):
         return unit(intent + self.style_to_latent(held))
 
     def _style_losses(
-        self, embedded: Embedded, intents: jax.Array, category: jax.Array, batch: Batch
+        self, embedded: Embedded, intents: Float[Array, "B D"], category: jax.Array, batch: Batch
     ) -> dict[str, jax.Array]:
-        """Every member that a question lacks is an answer, against rivals weighted by their use."""
+        """Every member that a question lacks is an answer, against negatives weighted by use."""
         assert embedded.style is not None and embedded.popularity is not None
         outfits = batch.outfits.reshape(len(intents), -1)
         held = style.membership(outfits, len(batch.table))
         wanted = held & ~style.membership(batch.questions.reshape(outfits.shape), len(batch.table))
         uses = held.sum(0, keepdims=True).astype(jnp.float32)
         logits = intents @ self.latents(embedded, train=True).T / self.temperature
-        rivals = jax.nn.logsumexp(logits + jnp.log(uses + 1e-9), 1, keepdims=True, where=~held)
+        negatives = jax.nn.logsumexp(logits + jnp.log(uses + 1e-9), 1, keepdims=True, where=~held)
         picks = [
             style.leave_one_out_loss(vectors, outfits, category, self.tower_temperature, self.dtype)
             for vectors in jnp.split(embedded.style * self.towers**0.5, self.towers, axis=1)
@@ -155,7 +158,7 @@ class USCM(OutfitModel):
         misjudged = jnp.square(embedded.popularity - jnp.log(jnp.maximum(batch.uses, 1.0)))
         return {
             "policy": self.policy_weight
-            * nn.softplus(rivals - logits).mean(1, where=wanted).mean(),
+            * nn.softplus(negatives - logits).mean(1, where=wanted).mean(),
             "style": jnp.stack(picks).mean(),
             "popularity": misjudged.mean(where=batch.table != EMPTY),
         }

@@ -6,7 +6,7 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from data_pipeline.outfits import padded
+from data_pipeline.outfits.sets import padded
 
 VOCABULARY, MOST_WORDS = 4096, 12
 

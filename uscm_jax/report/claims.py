@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable, Mapping
 
-from uscm_jax.evaluation.metrics import Row
+from uscm_jax.core.metrics import Row
 from uscm_jax.evaluation.tables import COLUMNS, cell
 
 LOWER_IS_BETTER = {"category_jsd"}

@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 from matplotlib.figure import Figure
 
-from data_pipeline.files import replacing
+from data_pipeline.io.files import replacing
 
 GREY = "#dddddd"
 

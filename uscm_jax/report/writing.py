@@ -4,22 +4,23 @@ from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
-from data_pipeline.errors import InputError
-from data_pipeline.files import FolderFormat, replacing
-from data_pipeline.store import PreparedData
-from uscm_jax.report import diagnosing, generating, searching
-from uscm_jax.report.workshop import Workshop
+from data_pipeline.io.errors import InputError
+from data_pipeline.io.files import replacing
+from data_pipeline.io.folders import FolderFormat, Manifest
+from data_pipeline.store.prepared import PreparedData
+from uscm_jax.report import mcn_tables, search_figures, uscm_tables
+from uscm_jax.report.experiments import Experiments
 
-REPORT = FolderFormat("uscm-report", version=1, made_by="uscm report")
+REPORT = FolderFormat("uscm-report", Manifest, "uscm report")
 SECTIONS = {
-    "tasks": generating.task_tables,
-    "looks": generating.look_tables,
-    "steps": searching.step_figure,
-    "budget": searching.budget_curve,
-    "zero-shot": searching.zero_shot,
-    "mcn": diagnosing.mcn_tables,
-    "ablations": diagnosing.mcn_ablations,
-    "repair": diagnosing.repair_tables,
+    "tasks": uscm_tables.task_tables,
+    "looks": uscm_tables.look_tables,
+    "steps": search_figures.step_figure,
+    "budget": search_figures.budget_curve,
+    "zero-shot": search_figures.zero_shot,
+    "mcn": mcn_tables.mcn_tables,
+    "ablations": mcn_tables.mcn_ablations,
+    "repair": mcn_tables.repair_tables,
 }
 
 
@@ -33,15 +34,15 @@ def write_report(
 ) -> Path:
     """Writes `out`/report.md with the named sections, or with all, training what is missing.
 
-    `other` is a prepared folder for zero-shot generation. The options are fields of `Workshop`.
+    `other` is a prepared folder for zero-shot generation. The options are fields of `Experiments`.
     """
     second = PreparedData.open(other) if other else None
-    shop = Workshop(PreparedData.open(data), Path(out), other=second, **options)
+    experiments = Experiments(PreparedData.open(data), Path(out), other=second, **options)
     if unknown := set(sections) - set(SECTIONS):
         raise InputError("--sections", f"{min(unknown)!r} is unknown", f"use {', '.join(SECTIONS)}")
-    with REPORT.claim(shop.folder):
-        REPORT.write(shop.folder, {})
-        blocks = [block for name in sections or SECTIONS for block in SECTIONS[name](shop)]
-        with replacing(shop.folder / "report.md") as file:
+    with REPORT.claim(experiments.folder):
+        REPORT.write(experiments.folder, Manifest())
+        blocks = [block for name in sections or SECTIONS for block in SECTIONS[name](experiments)]
+        with replacing(experiments.folder / "report.md") as file:
             file.write("\n\n".join(["# Report", *blocks]) + "\n")
-    return shop.folder / "report.md"
+    return experiments.folder / "report.md"

@@ -1,1 +1,1 @@
-"""Training: recipes, sampling, the sharded step and the loop around it."""
+"""Training: sampling, the sharded step and the loop around it."""

@@ -1,40 +1,53 @@
-"""Fitting a trained run's grammar, so that its looks use categories as often as stylists do."""
-
-import dataclasses
+"""Fitting a run's category prior, so that its looks use categories as often as stylists do."""
 
 import jax
 import numpy as np
+from jaxtyping import Int
 
-from data_pipeline.categories import CODE
-from data_pipeline.outfits import EMPTY, padded
-from data_pipeline.questions import draw_seeds
-from uscm_jax.grammar import Grammar, category_counts, reached
-from uscm_jax.stylist import USUAL, Stylist
+from data_pipeline.catalog.catalog import Catalog
+from data_pipeline.catalog.categories import CODE
+from data_pipeline.outfits.questions import draw_seeds
+from data_pipeline.outfits.sets import EMPTY, padded
+from uscm_jax.generation.generator import Generator
+from uscm_jax.generation.job import Job
+from uscm_jax.models.category_prior import CategoryPrior, category_counts, reached
+from uscm_jax.rules.options import USUAL
+from uscm_jax.rules.rulebook import Rulebook
+from uscm_jax.runs.recipe import Recipe
+from uscm_jax.scoring.index import Index
 
 SEEDS, ROUNDS = 512, 12
 FORCED = [CODE[name] for name in ("tops", "bottoms", "shoes")]  # the rules settle the first of each
 
 
-def calibrated_grammar(stylist: Stylist, training: np.ndarray, valid: np.ndarray) -> Grammar:
-    """From the training outfits [O, S], tried on seeds from the valid ones.
+def calibrated_prior(
+    index: Index,
+    catalog: Catalog,
+    recipe: Recipe,
+    training: Int[np.ndarray, "O S"],
+    valid: Int[np.ndarray, "V _"],
+) -> CategoryPrior:
+    """From the training outfits, tried on seeds from the valid ones.
 
     A search seeks the likeliest structure, and so overuses common categories. Each round makes
-    looks, and moves every level's worth against the log of its overuse.
+    looks, and moves every level's weight against the log of its overuse.
     """
-    categories, run = stylist.catalog.categories, stylist.run
+    categories, book = catalog.categories, Rulebook(catalog, USUAL)
     counts = category_counts(training, categories)
-    grammar = jax.tree.map(lambda x: x * np.float32(run.recipe.grammar), Grammar.fit(counts))
+    prior = jax.tree.map(lambda x: x * np.float32(recipe.prior_weight), CategoryPrior.fit(counts))
     rows = draw_seeds((valid if len(valid) else training)[:SEEDS], categories)
-    seeds = [stylist.ids(seed) for seed in rows if seed[0] != EMPTY]
-    book = stylist.rulebook(USUAL)
+    seeds = [seed[seed != EMPTY].tolist() for seed in rows if seed[0] != EMPTY]
     wanted = np.asarray(reached(counts)).mean(0)
-    free = (book.values.most * book.stocked)[:, None] > np.arange(wanted.shape[1])
+    free = (book.values.most * book.in_catalogue)[:, None] > np.arange(wanted.shape[1])
     free[FORCED, 0] = False
     for number in range(ROUNDS if seeds else 0):
-        looks = stylist.with_run(dataclasses.replace(run, grammar=grammar)).complete(seeds)
-        made = padded([[stylist.catalog.rows[item] for item in look.items] for look in looks])
+        generator = Generator(index, prior, categories)
+        job = Job(
+            generator=generator, catalog=catalog, rulebook=book, seeds=seeds, config=recipe.search
+        )
+        made = padded([[catalog.rows[item] for item in look.items] for look in job])
         used = np.asarray(reached(category_counts(made, categories))).mean(0)
         overuse = np.clip(np.log((used + 0.01) / (wanted + 0.01)), -1, 1)
         step = np.float32(1 - number / ROUNDS)
-        grammar = grammar._replace(levels=grammar.levels - step * free * overuse)
-    return grammar
+        prior = prior._replace(levels=prior.levels - step * free * overuse)
+    return prior

@@ -7,28 +7,31 @@ from typing import Any
 
 import jax
 import numpy as np
+from jaxtyping import PyTree
 from tensorboardX import SummaryWriter
 from tqdm import tqdm
 
+from data_pipeline.compute.precision import Dtype, fastest_dtype
 from data_pipeline.encoders import Identity
-from data_pipeline.errors import InputError
-from data_pipeline.precision import Dtype, fastest_dtype
-from data_pipeline.store import PreparedData
-from uscm_jax import devices, runs
-from uscm_jax.cache import signature
-from uscm_jax.inputs import features_for, features_of
-from uscm_jax.models.base import Items
-from uscm_jax.models.words import hashed_words
-from uscm_jax.seen import Seen
-from uscm_jax.stylist import Stylist
-from uscm_jax.training.calibration import calibrated_grammar
-from uscm_jax.training.presets import fine_tuning, preset
-from uscm_jax.training.recipe import Recipe
+from data_pipeline.io.errors import InputError
+from data_pipeline.store.prepared import PreparedData
+from uscm_jax.core import devices
+from uscm_jax.runs import checkpoints
+from uscm_jax.runs import run as runs
+from uscm_jax.runs.inputs import features_for, features_of, items_for
+from uscm_jax.runs.manifest import RunManifest
+from uscm_jax.runs.presets import fine_tuning, preset
+from uscm_jax.runs.recipe import Recipe
+from uscm_jax.runs.run import Run
+from uscm_jax.runs.seen import Seen
+from uscm_jax.scoring.index import array_digest
+from uscm_jax.scoring.loading import load_index
+from uscm_jax.training.calibration import calibrated_prior
 from uscm_jax.training.step import State
 from uscm_jax.training.trainer import Trainer
 from uscm_jax.training.validation import Validation, renumbered
 
-FEWEST_FOR_GRAMMAR = 500  # outfits; with fewer, a fine-tuned run keeps the grammar that it had
+FEWEST_FOR_PRIOR = 500  # outfits; with fewer, a fine-tuned run keeps the prior that it had
 
 log = logging.getLogger(__name__)
 
@@ -41,7 +44,7 @@ def fit(
     encoder: str | None = None,
     init: Path | str | None = None,
     dtype: Dtype | None = None,
-) -> runs.Run:
+) -> Run:
     """Trains a model, or goes on with the run in `out`, ending as an unbroken run would.
 
     Args:
@@ -52,70 +55,58 @@ def fit(
         init: a run whose weights to start from.
         dtype: of the matrix products; the faster on this machine when absent.
     """
-    out, prepared, parent = (
-        Path(out),
-        PreparedData.open(data),
-        runs.Run.open(init) if init else None,
-    )
+    out, prepared, parent = Path(out), PreparedData.open(data), Run.open(init) if init else None
     recipe = recipe or (fine_tuning(parent.recipe) if parent else preset())
     features = features_for(recipe.model, prepared, Identity.of_name(encoder) if encoder else None)
     if parent:
-        if encoder or recipe.model != parent.recipe.model:
+        if encoder or recipe.model.clone(stages=parent.recipe.model.stages) != parent.recipe.model:
             raise InputError(
                 init, "fine-tuning keeps this run's model and encoder", "name no others"
             )
         features = features_of(parent, prepared)
-    training = prepared.outfit_rows("train")
+    recipe = recipe.changed(stages=(parent.recipe.model if parent else features).stages)
+    training, catalog = prepared.outfit_rows("train"), prepared.catalog
     if not len(training):
         raise InputError(data, "there are no training outfits", "prepare it again with --outfits")
-    catalogue = Items(features.values, prepared.catalog.categories)
-    items, (outfits,) = renumbered(
-        catalogue._replace(words=hashed_words(prepared.catalog.column("title"))), training
+    keeps_prior = parent and len(training) < FEWEST_FOR_PRIOR
+    fresh = RunManifest(
+        recipe=recipe,
+        encoder=features.encoder,
+        feature_width=features.values.shape[1],
+        data=prepared.fingerprint(features),
+        init=array_digest(parent.variables)[:16] if parent else None,
+        steps=recipe.steps_for(len(training)),
+        category_prior=parent.manifest.category_prior if parent and keeps_prior else None,
     )
-    fresh: dict[str, Any] = {
-        "recipe": recipe.to_json(),
-        "encoder": features.encoder._asdict(),
-        "feature_width": features.values.shape[1],
-        "data": prepared.fingerprint(features),
-        "steps": recipe.steps_for(len(outfits)),
-        "step": 0,
-        "best": None,
-        "grammar": None,
-        "init": parent and signature(parent.recipe.model, parent.variables, "", np.zeros(0)),
-    }
-    seen = Seen.of(training, prepared.catalog)
-    if parent:
-        seen = Seen.joined([seen, Seen.read(parent.folder)])
-        if len(training) < FEWEST_FOR_GRAMMAR:
-            fresh["grammar"] = parent.manifest["grammar"]
-    recipe = recipe.changed(dtype=dtype or fastest_dtype())
+    seen = Seen.joined(
+        [Seen.of(training, catalog), *([Seen.read(parent.folder)] if parent else [])]
+    )
     with runs.claim(out, fresh, seen) as manifest:
-        if manifest["step"] < manifest["steps"]:
-            validation = Validation(prepared, catalogue)
+        if manifest.step < manifest.steps:
+            catalogue = items_for(recipe.model, catalog, features)
+            items, (outfits,) = renumbered(catalogue, training)
             known = jax.device_get(parent.variables) if parent else None
-            _train(
-                out, manifest, Trainer(recipe, outfits, items, manifest["steps"], known), validation
-            )
-        if recipe.grammar and not manifest["grammar"]:
-            stylist = Stylist(runs.Run.open(out), prepared)
-            grammar = calibrated_grammar(stylist, training, prepared.outfit_rows("valid"))
-            runs.note(out, manifest | {"grammar": [part.tolist() for part in grammar]})
-    scores = [
-        f"{name} {manifest['best'][name]:.3f}"
-        for name in ("auc", "fitb")
-        if name in manifest["best"]
-    ]
-    log.info(
-        "Trained %s for %d steps. Valid: %s", out, manifest["steps"], ", ".join(scores) or "none"
-    )
-    return runs.Run.open(out)
+            quick = recipe.changed(dtype=dtype or fastest_dtype())
+            trainer = Trainer(quick, outfits, items, manifest.steps, known)
+            manifest = _train(out, manifest, trainer, Validation(prepared, catalogue))
+        if recipe.prior_weight and not manifest.category_prior:
+            index, valid = load_index(Run.open(out), prepared), prepared.outfit_rows("valid")
+            levels, pairs = calibrated_prior(index, catalog, recipe, training, valid)
+            runs.note(out, manifest.changed(category_prior=(levels.tolist(), pairs.tolist())))
+    run = Run.open(out)
+    scores = run.best.model_dump(include={"auc", "fitb"}, exclude_none=True)
+    told = ", ".join(f"{name} {score:.3f}" for name, score in scores.items())
+    log.info("Trained %s for %d steps. Valid: %s", out, manifest.steps, told or "none")
+    return run
 
 
-def _train(out: Path, manifest: dict[str, Any], trainer: Trainer, validation: Validation) -> None:
-    done, steps = manifest["step"], manifest["steps"]
+def _train(
+    out: Path, manifest: RunManifest, trainer: Trainer, validation: Validation
+) -> RunManifest:
+    done, steps = manifest.step, manifest.steps
     state = trainer.start()
     if done:
-        stored = runs.restore(out, done, _parts(state))
+        stored = checkpoints.restore(out, done, _parts(state))
         state = State(state.step + done, stored["variables"], stored["optimiser"])
     save_every, quiet = math.ceil(steps / trainer.recipe.checkpoints), not devices.is_leader()
     # Points from after the checkpoint are hidden, since they are about to be made again.
@@ -130,18 +121,20 @@ def _train(out: Path, manifest: dict[str, Any], trainer: Trainer, validation: Va
             if step % save_every == 0 or step == steps:
                 variables = jax.device_get(current.variables)
                 _stop_unless_finite(variables, out, step)
-                scores = validation(trainer.recipe.model, variables)
-                runs.save(out, manifest, step, _parts(current), scores)
+                validated = validation(trainer.recipe.model, variables, step)
+                manifest = runs.save(out, manifest, _parts(current), validated)
+                scores = validated.model_dump(exclude={"step"}, exclude_none=True)
                 points |= {f"valid/{name}": score for name, score in scores.items()}
             for name, point in points.items():
                 curves.add_scalar(name, point, step)
+    return manifest
 
 
 def _parts(state: State) -> dict[str, Any]:
     return {"variables": state.variables, "optimiser": state.optimiser}
 
 
-def _stop_unless_finite(tree: Any, out: Path, step: int) -> None:
+def _stop_unless_finite(tree: PyTree, out: Path, step: int) -> None:
     if not all(np.isfinite(leaf).all() for leaf in jax.tree.leaves(tree)):
         problem = f"the loss is no longer finite at step {step}, so training has stopped"
         raise InputError(out, problem, "train with a lower --learning-rate")

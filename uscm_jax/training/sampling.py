@@ -8,12 +8,13 @@ from concurrent.futures import ThreadPoolExecutor
 
 import jax
 import numpy as np
+from jaxtyping import Int
 
-import mcts
-from data_pipeline import negatives
-from data_pipeline.outfits import EMPTY, sizes
+from data_pipeline.outfits import negatives
+from data_pipeline.outfits.sets import EMPTY, sizes
 from uscm_jax.models.base import Batch, Items
-from uscm_jax.training.recipe import Recipe
+from uscm_jax.runs.recipe import Recipe
+from uscm_jax.scoring.neighbours import nearest
 
 PACKS = 8  # fixed, so that 1, 2, 4 and 8 devices compute the same step
 TRIAL_DRAWS = 32
@@ -23,7 +24,7 @@ AHEAD = 32  # batches drawn while the device works, and so the most that it take
 class Sampler:
     """Draws batches of one shape, whose table and token counts leave little padding."""
 
-    def __init__(self, recipe: Recipe, outfits: np.ndarray, items: Items) -> None:
+    def __init__(self, recipe: Recipe, outfits: Int[np.ndarray, "O S"], items: Items) -> None:
         """Takes outfits [O, S] over items that are all in use."""
         self.recipe, self.outfits, self.categories = recipe, outfits, items.category
         self.photos = items.features if recipe.model.reads_photos else None
@@ -32,11 +33,11 @@ class Sampler:
         self.packs = math.lcm(PACKS, jax.device_count())
         self.batch_size = math.ceil(recipe.batch_size / self.packs) * self.packs
         self.uses = np.bincount(outfits[outfits != EMPTY]).astype(np.float32)
-        self.library = negatives.Stock(np.arange(len(self.categories)), self.categories)
+        self.library = negatives.ReplacementPool(np.arange(len(self.categories)), self.categories)
         if recipe.look_alikes:
             vectors = np.array(items.features, np.float32)
             vectors /= np.linalg.norm(vectors, axis=1, keepdims=True)
-            self.look_alikes = mcts.nearest(mcts.Library.build(vectors), vectors, self.places)
+            self.look_alikes = nearest(vectors, vectors, self.places)
         trials = [self._draw(np.random.default_rng(trial)) for trial in range(TRIAL_DRAWS)]
         needs = np.array([_needs(batch) for batch in trials])
         room = np.maximum(needs.mean(0) + 2.5 * needs.std(0), needs.max(0))
@@ -66,13 +67,13 @@ class Sampler:
         outfits = outfits[np.argsort(sizes(outfits), kind="stable")]  # to deal out even packs
         size = sizes(outfits)
 
-        stock = self.library
-        if recipe.stand_ins == "batch":
-            stock = negatives.Stock(outfits[outfits != EMPTY], self.categories)
+        pool = self.library
+        if recipe.replacements == "batch":
+            pool = negatives.ReplacementPool(outfits[outfits != EMPTY], self.categories)
         judged = [outfits]
         for swap in range(recipe.swaps):
             replaced = rng.integers(1, size) if recipe.partial_swaps and swap % 2 else size
-            judged.append(negatives.swapped(outfits, replaced, stock, rng))
+            judged.append(negatives.swapped(outfits, replaced, pool, rng))
         for _ in range(recipe.look_alikes):
             anchors = rng.integers(len(self.categories), size=count)
             judged.append(negatives.look_alike_groups(anchors, outfits, self.look_alikes, rng))

@@ -8,25 +8,25 @@ import jax.numpy as jnp
 import optax
 from flax.traverse_util import flatten_dict, unflatten_dict
 from jax.sharding import NamedSharding
+from jaxtyping import Array, Int, PyTree
 
-from data_pipeline.compiling import compiled
-from uscm_jax import devices
+from data_pipeline.compute.compiling import compiled
+from uscm_jax.core import devices
 from uscm_jax.models.base import Batch, Items, OutfitModel
-from uscm_jax.training.recipe import Recipe
+from uscm_jax.runs.recipe import Recipe
 
 
 class State(NamedTuple):
-    step: jax.Array  # [] steps taken
-    variables: dict[str, Any]  # params, and any statistics and batch_stats
-    optimiser: Any
+    step: Int[Array, ""]  # steps taken
+    variables: PyTree  # params, and any statistics and batch_stats
+    optimiser: PyTree
 
 
 def one_cycle(steps: int, peak: float, warm_up: float) -> optax.Schedule:
-    """PyTorch's OneCycleLR: a cosine up from a 25th of the peak, and a cosine down to nearly 0."""
+    """PyTorch's OneCycleLR. Each half gets a step at least, since an empty one gives NaN."""
     rising = max(1, round(warm_up * steps))
-    up = optax.cosine_decay_schedule(peak / 25, rising, alpha=25)
-    down = optax.cosine_decay_schedule(peak, max(1, steps - rising), alpha=1 / 25e4)
-    return optax.join_schedules([up, down], [rising])
+    steps = max(steps, rising + 1)
+    return optax.cosine_onecycle_schedule(steps, peak, pct_start=(rising + 0.5) / steps)
 
 
 def optimiser_of(recipe: Recipe, steps: int) -> optax.GradientTransformation:
@@ -51,7 +51,7 @@ class Stepper:
         self.start = jit(self._start)
         self.advance = jit(self._advance, donate_argnames="state")
 
-    def _start(self, statistics: Any, known: Any, items: Items, batch: Batch) -> State:
+    def _start(self, statistics: PyTree, known: PyTree, items: Items, batch: Batch) -> State:
         key, given = (
             jax.random.key(self.random_seed),
             {"statistics": statistics} if statistics else {},
@@ -91,7 +91,7 @@ class Stepper:
         return jax.lax.fori_loop(0, count, take, (state, zeros))
 
     def _step(self, state: State, items: Items, batch: Batch) -> tuple[State, dict[str, jax.Array]]:
-        def loss(params: Any) -> tuple[Any, Any]:
+        def loss(params: PyTree) -> tuple[Any, Any]:
             terms, moved = self.model.apply(
                 state.variables | {"params": params},
                 self._rows(state.variables.get("statistics"), items, batch),
@@ -109,7 +109,7 @@ class Stepper:
         variables = state.variables | moved | {"params": optax.apply_updates(params, updates)}
         return State(state.step + 1, variables, optimiser), {"total": total, **terms}
 
-    def _rows(self, statistics: Any, items: Items, batch: Batch) -> Items:
+    def _rows(self, statistics: PyTree, items: Items, batch: Batch) -> Items:
         rows = jax.tree.map(lambda column: column[batch.table], items)
         if batch.photos is None:
             return rows

@@ -5,15 +5,17 @@ import itertools
 import math
 import time
 from collections.abc import Iterator
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import jax
 import numpy as np
+from jaxtyping import Int, PyTree
 
-from uscm_jax import devices
-from uscm_jax.index import ITEM_BLOCK, in_blocks
+from data_pipeline.compute.blocks import in_blocks
+from uscm_jax.core import devices
 from uscm_jax.models.base import Items
-from uscm_jax.training.recipe import Recipe
+from uscm_jax.runs.recipe import Recipe
+from uscm_jax.scoring.index import ITEM_BLOCK
 from uscm_jax.training.sampling import Sampler
 from uscm_jax.training.step import State, Stepper
 
@@ -30,10 +32,10 @@ class Trainer:
     def __init__(
         self,
         recipe: Recipe,
-        outfits: np.ndarray,
+        outfits: Int[np.ndarray, "O S"],
         items: Items,
         steps: int,
-        known: dict[str, Any] | None = None,
+        known: PyTree = None,
     ) -> None:
         """`known` variables, such as an earlier run's, take the place of fresh ones."""
         self.recipe, model = recipe, recipe.model

@@ -1,16 +1,17 @@
 """How good a checkpoint is, on the valid split's own questions or on drawn ones."""
 
 import logging
-from typing import Any
 
 import numpy as np
+from jaxtyping import PyTree
 
-from data_pipeline.outfits import EMPTY
-from data_pipeline.questions import draw_questions, with_each
-from data_pipeline.store import PreparedData
-from uscm_jax.evaluation.metrics import auc, hits
-from uscm_jax.index import Index, embed_items
+from data_pipeline.outfits.questions import draw_questions, with_each
+from data_pipeline.outfits.sets import EMPTY
+from data_pipeline.store.prepared import PreparedData
+from uscm_jax.core.metrics import auc, hits
 from uscm_jax.models.base import Items, OutfitModel
+from uscm_jax.runs.manifest import Validated
+from uscm_jax.scoring.index import Index, embed_items
 
 MOST_OUTFITS, MOST_BLANKS = 1000, 4000
 WEAK_SHARE = 0.25  # of stylists' outfits score under the pass mark
@@ -42,16 +43,17 @@ class Validation:
         )
         self.questions = asked._replace(outfits=outfits, blanks=blanks, choices=choices)
 
-    def __call__(self, model: OutfitModel, variables: Any) -> dict[str, float]:
-        """AUC and fill-in-the-blank by value; `merit`, their mean, picks the best checkpoint."""
+    def __call__(self, model: OutfitModel, variables: PyTree, step: int) -> Validated:
+        """AUC and fill-in-the-blank by value. Their mean picks the best checkpoint."""
         index = Index(model, variables, embed_items(model, variables, self.items))
         asked = self.questions
-        values = index.read(asked.outfits).value
-        pass_mark = {"pass_mark": float(np.quantile(values[asked.labels == 1], WEAK_SHARE))}
+        values = index.evaluate(asked.outfits).value
+        pass_mark = float(np.quantile(values[asked.labels == 1], WEAK_SHARE))
         if not self.is_held_out:
-            return {"merit": 0.0} | pass_mark
+            return Validated(step=step, selection_metric=0, pass_mark=pass_mark)
         scores = {"auc": auc(values, asked.labels)}
         if len(asked.blanks):
-            values = index.read(with_each(asked.blanks, asked.choices)).value
+            values = index.evaluate(with_each(asked.blanks, asked.choices)).value
             scores["fitb"] = float(hits(values.reshape(asked.choices.shape), asked.answers).mean())
-        return scores | {"merit": sum(scores.values()) / len(scores)} | pass_mark
+        metric = sum(scores.values()) / len(scores)
+        return Validated(step=step, selection_metric=metric, pass_mark=pass_mark, **scores)

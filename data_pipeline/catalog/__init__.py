@@ -1,0 +1,1 @@
+"""Products and their variants, categories, prices, stock and photos."""

@@ -1,0 +1,1 @@
+"""Compiling, precision and blocks, for the encoders and the outfit models alike."""

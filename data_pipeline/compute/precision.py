@@ -1,0 +1,72 @@
+"""Matrix products with bfloat16 inputs and float32 results, for every network in the project.
+
+Only the products are narrowed. On a CPU, a bfloat16 result is slower than float32 throughout.
+"""
+
+import functools
+from pathlib import Path
+from typing import Any, Literal
+
+import flax.linen as nn
+import jax
+import jax.numpy as jnp
+from jaxtyping import PyTree
+
+Dtype = Literal["float32", "bfloat16"]
+
+
+@functools.cache
+def fastest_dtype() -> Dtype:
+    """bfloat16 where the hardware multiplies it natively."""
+    cpu = Path("/proc/cpuinfo")
+    native = jax.default_backend() != "cpu" or (cpu.exists() and "avx512_bf16" in cpu.read_text())
+    return "bfloat16" if native else "float32"
+
+
+@functools.partial(jax.custom_vjp, nondiff_argnums=(2,))
+def product(x: jax.Array, y: jax.Array, dtype: Dtype) -> jax.Array:
+    """x [..., I] times y [I, O] in float32, from inputs rounded to `dtype`, gradients included."""
+    rows = x.astype(dtype).reshape(-1, len(y))
+    result = jnp.dot(rows, y.astype(dtype), preferred_element_type=jnp.float32)
+    return result.reshape(*x.shape[:-1], -1)
+
+
+def _forward(x: jax.Array, y: jax.Array, dtype: Dtype) -> tuple[jax.Array, Any]:
+    return product(x, y, dtype), (x.astype(dtype), y.astype(dtype))
+
+
+def _backward(dtype: Dtype, inputs: Any, grad: jax.Array) -> tuple[jax.Array, jax.Array]:
+    x, y = inputs
+    rows, grads = x.reshape(-1, len(y)), grad.reshape(-1, y.shape[1])
+    if dtype == "float32" or jax.default_backend() != "cpu":
+        return product(grad, y.T, dtype), product(rows.T, grads, dtype)
+    # XLA folds a bare transpose into the product, which a CPU then computes in float32.
+    return product(grad, y.T[:, ::-1], dtype)[..., ::-1], product(rows.T[::-1], grads, dtype)[::-1]
+
+
+product.defvjp(_forward, _backward)
+
+
+class Linear(nn.Module):
+    """A dense layer on `product`."""
+
+    width: int
+    dtype: Dtype = "float32"
+    use_bias: bool = True
+
+    @nn.compact
+    def __call__(self, x: jax.Array) -> jax.Array:
+        kernel = self.param("kernel", nn.initializers.lecun_normal(), (x.shape[-1], self.width))
+        y = product(x, kernel, self.dtype)
+        if not self.use_bias:
+            return y
+        return y + jnp.broadcast_to(self.param("bias", nn.initializers.zeros, self.width), y.shape)
+
+
+def narrow_kernels(params: PyTree, dtype: Dtype) -> Any:
+    """Rounds every `Linear` kernel once, so that inference does not do it at each call."""
+
+    def narrow(path: Any, leaf: jax.Array) -> jax.Array:
+        return leaf.astype(dtype) if path[-1].key == "kernel" and leaf.ndim == 2 else leaf
+
+    return jax.tree.map_with_path(narrow, params)

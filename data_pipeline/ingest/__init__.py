@@ -1,0 +1,1 @@
+"""`prepare`: check, gather, encode, and switch."""

@@ -1,0 +1,1 @@
+"""Outfits as arrays, and their splits, negatives and questions."""

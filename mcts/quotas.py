@@ -1,0 +1,162 @@
+"""A constraint on the counts of a set's groups, which leaves the search no dead end.
+
+Axes: G groups, P templates, L offers of a group, M tags, C ids in a chunk of the library.
+In every mask, true means allowed.
+"""
+
+from typing import Any, NamedTuple
+
+import jax
+import jax.numpy as jnp
+import numpy as np
+from jaxtyping import Array, Bool, Float, Int
+
+from mcts.base import EMPTY
+
+ANY = -1
+"""A tag that fits every other."""
+
+
+class Offers(NamedTuple):
+    """The cheapest kinds that each group has left. L is at least the largest of `most`."""
+
+    cost: Float[Any, "G L"]  # rising; infinite where the group has no further kind
+    kind: Int[Any, "G L"]
+
+
+class QuotaRules(NamedTuple):
+    """One seed's values for `Quotas`."""
+
+    most: Int[Any, "G"]  # no item is added to a group that has this many
+    templates: Int[Any, "P G"]  # a finished set has at least the counts of one template
+    mixes: Bool[Any, "G G"]  # symmetric; whether two groups may share a set
+    offers: Offers | None = None  # from `Quotas.offers`; when absent, every group has plenty
+    least: Int[Any, ""] = None  # the smallest finished set
+    budget: Float[Any, ""] = None  # for all members' costs; needs `offers`
+    tags: Int[Any, "M"] = None  # that an added item must have
+
+
+class QuotaState(NamedTuple):
+    """What may be added to one set."""
+
+    groups: Int[Any, ""]  # as the bits of one number
+    kinds: Int[Any, "S"]  # held already
+    tags: Int[Any, "M"]
+    ceilings: Offers | None  # [G, L] the most that an item of each kind may cost; last, any other
+
+
+class Quotas(NamedTuple):
+    """Bounds on each group's count, with no kind twice, and perhaps a budget, stock and tags.
+
+    An item is allowed only if some template can still be finished with the room, the offers and the
+    money that are left, so a search never meets a dead end. That is exact provided that, of any
+    two groups that do not mix, every template names one. Members that already break a rule stay.
+    """
+
+    group: Int[Any, "N"]  # below G, which is at most 32
+    kind: Int[Any, "N"]  # not negative; a kind lies within one group
+    available: Bool[Any, "N"] = None
+    tags: Int[Any, "N M"] = None
+    cost: Float[Any, "N"] = None  # whole numbers keep the sums exact
+
+    def offers(self, groups: int, depth: int, tags: Any = None) -> Offers:
+        """For seeds with these tags. Runs on the host, on fields that are NumPy arrays."""
+        ids = np.arange(len(self.group))
+        ids = ids[np.asarray(self.fits(tags, ids))]
+        if self.cost is not None:
+            ids = ids[np.argsort(self.cost[ids], kind="stable")]
+        ids = ids[np.sort(np.unique(self.kind[ids], return_index=True)[1])]
+        found = Offers(
+            np.full((groups, depth), np.inf, np.float32), np.full((groups, depth), EMPTY, np.int32)
+        )
+        for group in range(groups):
+            best = ids[self.group[ids] == group][:depth]
+            found.cost[group, : len(best)] = 0 if self.cost is None else self.cost[best]
+            found.kind[group, : len(best)] = self.kind[best]
+        return found
+
+    def fits(self, tags: Any, ids: Any) -> Any:
+        """Which of the ids [C] are available and have the tags [M], in NumPy or in JAX."""
+        allowed = ids >= 0 if self.available is None else self.available[ids]
+        for place in range(0 if tags is None else len(tags)):
+            own = self.tags[ids, place]
+            allowed = allowed & ((own == tags[place]) | (own == ANY) | (tags[place] == ANY))
+        return allowed
+
+    def state(
+        self, items: Int[Array, "*B S"], room: Int[Array, ""], rules: QuotaRules
+    ) -> QuotaState:
+        groups, kinds = len(rules.most), self.kinds_of(items)
+        counts, offers = self._counts(items, groups), rules.offers
+        if offers is None:
+            offers = Offers(
+                jnp.zeros((groups, len(items))), jnp.full((groups, len(items)), EMPTY - 1)
+            )
+        left = jnp.isfinite(offers.cost) & (offers.kind[..., None] != kinds[None, None]).all(-1)
+
+        def cost_to_finish(taken: jax.Array) -> jax.Array:
+            """After adding the offer that is marked in `taken` [G, L]."""
+            finish = jax.vmap(_least_cost, (0, None, None, None, None))
+            costs = jnp.where(left & ~taken, offers.cost, jnp.inf)
+            return finish(rules.templates, counts + taken.sum(1), costs, room - 1, rules).min()
+
+        each = jnp.eye(left.size, dtype=bool).reshape(-1, *left.shape)
+        rest = jax.vmap(cost_to_finish)(each).reshape(left.shape)
+        has_place = (rules.mixes | (counts == 0)[None]).all(1) & (counts < rules.most)
+        is_open = has_place & (left & jnp.isfinite(rest)).any(1)
+        bits = (is_open.astype(jnp.int32) << jnp.arange(groups)).sum()
+        if rules.budget is None:
+            return QuotaState(bits, kinds, rules.tags, None)
+        return QuotaState(
+            bits, kinds, rules.tags, Offers(self.spare(items, rules) - rest, offers.kind)
+        )
+
+    def allows(self, state: QuotaState, ids: Int[Array, "C"]) -> Bool[Array, "C"]:
+        groups, kinds = self.group[ids], self.kind[ids]
+        allowed = ((state.groups >> groups) & 1 == 1) & self.fits(state.tags, ids)
+        for held in state.kinds:  # unrolled: a reduction here would not fuse into the top-k pass
+            allowed &= kinds != held
+        if state.ceilings is None:
+            return allowed
+        *named, (ceiling, _) = zip(*(x.T[:, groups] for x in state.ceilings), strict=True)
+        for own, kind in named:
+            ceiling = jnp.where(kinds == kind, own, ceiling)
+        return allowed & (self.cost[ids] <= ceiling)
+
+    def satisfied(self, items: Int[Array, "*B S"], rules: QuotaRules) -> jax.Array:
+        counts = self._counts(items, len(rules.most))
+        finished = (counts[None] >= rules.templates).all(1).any()
+        if rules.least is not None:
+            finished &= counts.sum() >= rules.least
+        return finished if rules.budget is None else finished & (self.spare(items, rules) >= 0)
+
+    def kinds_of(self, items: Int[Array, "*B S"]) -> jax.Array:
+        return jnp.where(items != EMPTY, self.kind[items], EMPTY)
+
+    def spare(self, items: Int[Array, "*B S"], rules: QuotaRules) -> jax.Array:
+        """What the set [S] leaves of the budget."""
+        return rules.budget - self.cost[items].sum(where=items != EMPTY)
+
+    def _counts(self, items: Int[Array, "*B S"], groups: int) -> jax.Array:
+        held = jnp.where(items != EMPTY, self.group[items], EMPTY)
+        return jax.nn.one_hot(held, groups, dtype=jnp.int32).sum(0)
+
+
+def _least_cost(
+    template: Int[Array, "G"],
+    counts: Int[Array, "G"],
+    costs: Float[Array, "G L"],
+    room: Int[Array, ""],
+    rules: QuotaRules,
+) -> jax.Array:
+    """Of finishing a template [G] from counts [G] with offers [G, L]; infinite if it cannot be."""
+    missing, rank = jnp.maximum(template - counts, 0), jnp.cumsum(jnp.isfinite(costs), axis=1)
+    mixes = (rules.mixes | (counts + template == 0)[None]).all(1)
+    usable = jnp.isfinite(costs) & mixes[:, None] & (rank <= (rules.most - counts)[:, None])
+    needed = usable & (rank <= missing[:, None])
+    total, more = costs.sum(where=needed), missing.sum()
+    if rules.least is not None:
+        fillers = jnp.maximum(rules.least - counts.sum() - more, 0)
+        others = jnp.append(jnp.sort(jnp.where(usable & ~needed, costs, jnp.inf).ravel()), jnp.inf)
+        total, more = total + others.sum(where=jnp.arange(len(others)) < fillers), more + fillers
+    return jnp.where((needed.sum(1) == missing).all() & (more <= room), total, jnp.inf)

@@ -1,0 +1,114 @@
+"""The generate command."""
+
+import collections
+import contextlib
+import dataclasses
+import logging
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass
+from pathlib import Path
+from typing import TYPE_CHECKING, Literal
+
+from data_pipeline.catalog.categories import CODE
+from data_pipeline.io.errors import InputError
+from uscm_jax.cli.common import ShopRules, WithStylist
+from uscm_jax.cli.machine import HostOptions, Hosts
+from uscm_jax.rules.options import Rules
+
+if TYPE_CHECKING:
+    from uscm_jax import Look
+
+OPTIONS = ("simulations", "looks", "max_items", "prompt", "random_seed", "shard", "shards")
+
+log = logging.getLogger(__name__)
+
+
+@dataclass(frozen=True)
+class Generate(WithStylist):
+    """Grow seeds into whole looks. With --out, the same command resumes a job that was stopped."""
+
+    items: tuple[str, ...] = ()
+    """The ids of one seed."""
+    seeds: Path | None = None
+    """A file with one {"items": [ids]} a line."""
+    all: bool = False
+    """Make every catalogue item a seed."""
+    html: Path | None = None
+    """Also write a lookbook."""
+    title: str = "Lookbook"
+    """The lookbook's heading."""
+    simulations: int | None = None
+    """The search's budget for each added item; the run's own when absent."""
+    looks: int = 1
+    """Up to this many different looks for each seed."""
+    rules: Literal["wearable", "none"] = "wearable"
+    """none is the paper's search: no wearability, and none of the shop's rules."""
+    max_items: int = 6
+    """The largest look."""
+    random_seed: int = 0
+    """Changes the sampled looks of --looks."""
+    prompt: str = ""
+    """Words that steer the choice of items, such as "summer wedding"."""
+    shard: int = 0
+    """Which of the seeds' --shards consecutive parts to grow, from 0."""
+    shards: int = 1
+    """How many machines share the job."""
+    shop_rules: ShopRules = dataclasses.field(default_factory=Rules)
+    hosts: HostOptions = dataclasses.field(default_factory=Hosts)
+
+    def execute(self) -> None:
+        from data_pipeline.io.lines import Lines
+
+        if (bool(self.items) + bool(self.seeds) + self.all or bool(self.photo)) != 1:
+            raise InputError(
+                "generate", "the seeds need one source", "give --items, --seeds or --all"
+            )
+        if self.rules == "none" and self.shop_rules != Rules():
+            raise InputError(
+                "--rules none", "this turns every rule off", "give no other rule with it"
+            )
+        lines = Lines.read(self.seeds) if self.seeds else None
+        stylist = self.stylist(self.hosts)
+        from uscm_jax.core import devices
+        from uscm_jax.generation.resuming import resumed
+
+        seeds = (
+            [[item] for item in stylist.data.catalog.ids]
+            if self.all
+            else [list(self.items or self.photos)]
+        )
+        job = stylist.generate(
+            lines.field("items") if lines else seeds,
+            rules="none" if self.rules == "none" else self.shop_rules,
+            where=lines.where if lines else lambda _: "--items",
+            **{name: getattr(self, name) for name in OPTIONS},
+        )
+        is_file = self.out and (self.out.is_file() or not self.out.exists())
+        with (
+            resumed(job, self.out) if self.out and is_file else contextlib.nullcontext(job) as looks
+        ):
+            if devices.is_leader():
+                self.publish(
+                    _told(looks, sum(map(len, job.groups)) * self.looks),
+                    self.html,
+                    self.title,
+                    stylist,
+                )
+            else:
+                collections.deque(looks, maxlen=0)
+        if job.rulebook and not job.rulebook.in_catalogue[CODE["shoes"]]:
+            log.info("The catalogue has no shoes, so the looks were not asked for any")
+
+
+def _told(looks: Iterable["Look"], total: int) -> Iterator["Look"]:
+    """The same looks, with a progress bar and then a count of their statuses."""
+    from tqdm import tqdm
+
+    statuses = collections.Counter[str]()
+    for look in tqdm(looks, "Generating", total, unit=" looks", disable=None, delay=1):
+        statuses[look.status] += 1
+        yield look
+    log.info(
+        "%s",
+        "; ".join(f"{count} {status}" for status, count in statuses.most_common()) or "No seeds",
+    )

@@ -1,0 +1,22 @@
+"""The score command."""
+
+from dataclasses import dataclass
+
+from uscm_jax.cli.common import File, WithStylist
+
+
+@dataclass(frozen=True)
+class Score(WithStylist):
+    """Say how well each outfit's items go together."""
+
+    file: File
+    """One {"items": [ids]} a line."""
+
+    def execute(self) -> None:
+        from data_pipeline.io.lines import Lines
+        from data_pipeline.io.results import write_results
+
+        lines = Lines.read(self.file)
+        scores = self.stylist().score(lines.field("items"), where=lines.where)
+        pairs = zip(lines.field("items"), scores, strict=True)
+        write_results(({"items": ids, "score": round(x, 6)} for ids, x in pairs), self.out)

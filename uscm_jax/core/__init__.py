@@ -1,0 +1,1 @@
+"""Devices, metrics, limits and the cache folder."""

@@ -1,0 +1,1 @@
+"""Suggesting, diagnosing and revising."""

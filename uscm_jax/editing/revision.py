@@ -1,0 +1,159 @@
+"""Mending outfits by same-category swaps, worst item first."""
+
+import functools
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import Any, TypedDict
+
+import jax
+import jax.numpy as jnp
+import numpy as np
+from jaxtyping import Array, Int, PyTree
+
+import mcts
+from data_pipeline.catalog.categories import CATEGORIES
+from data_pipeline.compute.compiling import compiled
+from data_pipeline.outfits.questions import with_each, without
+from data_pipeline.outfits.sets import EMPTY
+from uscm_jax.editing.attribution import Attributor
+from uscm_jax.editing.suggestion import retrieve
+from uscm_jax.models.base import OutfitModel
+from uscm_jax.scoring.index import Index, by_size, evaluate_sets
+
+SHORTLIST = 32
+LEAST_GAIN = 1e-3  # above rounding, so that a score never falls
+
+
+Swap = TypedDict("Swap", {"out": str, "in": str})
+
+
+class RevisionLine(TypedDict):
+    items: list[str]
+    score: float
+    score_before: float
+    passes: bool
+    swaps: list[Swap]
+
+
+@dataclass(frozen=True)
+class Revision:
+    items: list[str]  # each newcomer stands where the item that it replaces stood
+    before: list[str]
+    score: float
+    score_before: float
+    passes: bool
+    swaps: list[tuple[str, str]]  # what went out and what came in, in order
+
+    def to_json(self) -> RevisionLine:
+        return {
+            "items": self.items,
+            "score": round(self.score, 4),
+            "score_before": round(self.score_before, 4),
+            "passes": self.passes,
+            "swaps": [{"out": out, "in": new} for out, new in self.swaps],
+        }
+
+
+@dataclass(frozen=True)
+class Reviser:
+    attributor: Attributor
+    categories: Int[np.ndarray, "N"]
+
+    def revise(
+        self,
+        sets: Int[np.ndarray, "R S"],
+        locked: np.ndarray,
+        mask: Callable[[np.ndarray, np.ndarray], mcts.Mask],
+        threshold: float,
+        max_swaps: int,
+    ) -> tuple[np.ndarray, np.ndarray]:
+        """The revised sets [R, S], and for each place the number of its swap, or 0.
+
+        Args:
+            sets: [R, S].
+            locked: [R, S] places that must stay.
+            mask: what may join some sets [R', S] in place of the items [R'] taken from them.
+            threshold: a set with this score is left alone.
+            max_swaps: for each set. A newcomer stays.
+        """
+        sets, swap = sets.copy(), np.zeros(sets.shape, int)
+        score, suspicion, _ = self.attributor.blame(sets, pairs=False)
+        movable = (sets != EMPTY) & ~locked
+        untried = movable.copy()
+        while len(
+            due := np.flatnonzero((score < threshold) & (swap.max(1) < max_swaps) & untried.any(1))
+        ):
+            place = np.where(untried[due], suspicion[due], -np.inf).argmax(1)
+            untried[due, place] = False
+            newcomer, value = self._best_swap(sets[due], sets[due, place], mask)
+            gains = value > score[due] + LEAST_GAIN
+            if gains.any():
+                due, place = due[gains], place[gains]
+                sets[due, place], swap[due, place] = newcomer[gains], swap[due].max(1) + 1
+                untried[due] = movable[due] & (swap[due] == 0)
+                score[due], suspicion[due], _ = self.attributor.blame(sets[due], pairs=False)
+        return sets, swap
+
+    def _best_swap(
+        self,
+        sets: Int[np.ndarray, "R S"],
+        leaving: Int[np.ndarray, "R"],
+        mask: Callable[..., mcts.Mask],
+    ) -> tuple[np.ndarray, np.ndarray]:
+        """The best replacement [R] for each item `leaving` [R], and the score with it."""
+        rest = without(sets, leaving[:, None])[:, :-1]
+        queries = self._queries(rest, leaving)
+        found = retrieve(self._retriever, queries, SHORTLIST, sets, mask(rest, leaving))
+        values = self.attributor.index.evaluate(with_each(rest, found)).value.reshape(found.shape)
+        values = np.where(found != EMPTY, values, -np.inf)
+        return found[np.arange(len(found)), values.argmax(1)], values.max(1)
+
+    def _queries(self, rest: Int[np.ndarray, "R S"], leaving: Int[np.ndarray, "R"]) -> np.ndarray:
+        """The policy's intent; without one, the score's gradient at an average replacement."""
+        index = self.attributor.index
+        if index.model.has_policy:
+            return index.evaluate(rest).intent
+        filled = np.column_stack([index.size + self.categories[leaving], rest])
+        program = functools.partial(_slopes, index.model, self._with_averages.weights)
+        places, slopes = zip(*by_size(program, filled), strict=True)
+        return np.concatenate(slopes)[np.argsort(np.concatenate(places))]
+
+    @functools.cached_property
+    def _with_averages(self) -> Index:
+        """The index, followed by an average item of each category."""
+        members = self.categories == np.arange(len(CATEGORIES))[:, None]
+        shares = np.float32(members / np.maximum(members.sum(1, keepdims=True), 1))
+
+        def average(column: np.ndarray) -> np.ndarray:
+            return shares @ column if column.dtype.kind == "f" else column[members.argmax(1)]
+
+        return self.attributor.index.extended(
+            jax.tree.map(average, self.attributor.index.embedding)
+        )
+
+    @functools.cached_property
+    def _retriever(self) -> mcts.Retriever:
+        index = self.attributor.index
+        if index.model.has_policy:
+            return index.library
+        return mcts.Library.build(_vectors(index.embedding.embedded))
+
+
+def _vectors(embedded: PyTree) -> jax.Array:
+    leaves = [leaf for leaf in jax.tree.leaves(embedded) if leaf.ndim == 2]
+    return jnp.concatenate(leaves, axis=1)
+
+
+@functools.partial(compiled, static_argnums=0)
+def _slopes(model: OutfitModel, weights: PyTree, sets: Int[Array, "*R S"]) -> jax.Array:
+    """[R, W] the derivative of each set's score by its first member's vector."""
+    variables, embedded = weights
+    own_rows = jnp.where(sets != EMPTY, jnp.arange(sets.size).reshape(sets.shape), EMPTY)
+
+    def total(members: Any) -> jax.Array:
+        return evaluate_sets(
+            model, sets.size + len(sets), (variables, members), own_rows
+        ).value.sum()
+
+    members = jax.tree.map(lambda column: column[sets.ravel()], embedded)
+    return _vectors(jax.grad(total, allow_int=True)(members))[:: sets.shape[1]]

@@ -1,0 +1,1 @@
+"""From seeds to looks: jobs, variations, prompts and resuming."""

@@ -1,0 +1,39 @@
+"""The cap on how often one product may be added in a whole job."""
+
+from dataclasses import dataclass
+
+import numpy as np
+from jaxtyping import Int
+
+from data_pipeline.catalog.catalog import Catalog
+from uscm_jax.generation.looks import Look
+from uscm_jax.generation.options import Options
+from uscm_jax.rules.options import Rules
+
+
+@dataclass(frozen=True)
+class Cap:
+    """What one pass through a job has left. Earlier looks choose first."""
+
+    catalog: Catalog
+    uses_left: Int[np.ndarray, "N"] | None  # by product; None without a cap
+
+    @classmethod
+    def start(cls, catalog: Catalog, options: Options) -> "Cap":
+        """One shard's part of the cap. What does not divide is dealt out by turns."""
+        if not isinstance(options.rules, Rules) or not options.rules.max_uses:
+            return cls(catalog, None)
+        each, spare = divmod(options.rules.max_uses, options.shards)
+        return cls(
+            catalog, each + ((np.arange(len(catalog)) + options.shard) % options.shards < spare)
+        )
+
+    def charge(self, look: Look) -> None:
+        if self.uses_left is not None:
+            self.uses_left[self._added(look)] -= 1
+
+    def is_overdrawn_by(self, look: Look) -> bool:
+        return self.uses_left is not None and bool((self.uses_left[self._added(look)] <= 0).any())
+
+    def _added(self, look: Look) -> Int[np.ndarray, "_"]:
+        return self.catalog.products[[self.catalog.rows[x] for x in look.items[len(look.seed) :]]]

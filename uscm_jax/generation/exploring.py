@@ -1,0 +1,46 @@
+"""The tree that one search leaves, for looking at."""
+
+from dataclasses import dataclass
+from typing import Any
+
+import jax
+
+import mcts
+from data_pipeline.outfits.sets import padded
+from mcts.tree import ROOT
+from uscm_jax.generation.job import Job
+
+
+@dataclass(frozen=True)
+class Branch:
+    items: list[str]  # the seed at the root, and below it the one item that was added
+    visits: int
+    value: float  # of this set itself, with any category prior
+    mean: float  # of the values backed up through it
+    children: list["Branch"]  # most visited first
+
+
+def first_tree(job: Job) -> Branch:
+    """The search for the first item to add to the job's first seed."""
+    book, seed, ids = job.rulebook, job.seeds[0], job.catalog.ids
+    seeds = mcts.Seeds(
+        padded([seed], job.options.max_items),
+        bias=job.generator.bias(1),
+        rules=book and book.for_seeds(book.plans(seed)[:1]),
+    )
+    found: Any = job.generator.compose(
+        seeds, job.config, book.quotas if book else None, job.batch, mcts.search
+    )
+    tree, table = jax.tree.map(lambda x: x[0], (found.tree, found.table))
+
+    def branch(node: int, rows: list[int], visits: int, total: float) -> Branch:
+        slot = tree.slot[node]
+        edges = zip(
+            tree.child[node], table.pool[slot], tree.visits[node], tree.total[node], strict=True
+        )
+        children = [branch(child, [item], n, worth) for child, item, n, worth in edges if n]
+        children.sort(key=lambda child: -child.visits)
+        items, mean = [ids[row] for row in rows], float(total / max(visits, 1))
+        return Branch(items, int(visits), float(table.value[slot]), mean, children)
+
+    return branch(ROOT, seed, tree.visits[ROOT].sum(), tree.total[ROOT].sum())

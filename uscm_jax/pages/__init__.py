@@ -1,0 +1,1 @@
+"""Self-contained pages and notebook cells, drawn from results."""

@@ -1,0 +1,110 @@
+"""Trains runs and takes measures on demand, and keeps both, so that a report can resume."""
+
+import dataclasses
+import functools
+import json
+import logging
+from collections.abc import Callable
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from data_pipeline.io.files import fingerprint, replacing
+from data_pipeline.store.prepared import PreparedData
+from uscm_jax.core.metrics import Row
+from uscm_jax.evaluation import tasks
+from uscm_jax.evaluation.evaluation_set import EvaluationSet
+from uscm_jax.evaluation.looks import SeedSet
+from uscm_jax.evaluation.vlm import VLMBaseline
+from uscm_jax.runs.inputs import features_for
+from uscm_jax.runs.presets import preset
+from uscm_jax.runs.recipe import Recipe
+from uscm_jax.runs.seen import Seen
+from uscm_jax.scoring.index import Index
+from uscm_jax.stylist import Stylist
+from uscm_jax.training.loop import fit
+
+log = logging.getLogger(__name__)
+
+
+@dataclass(frozen=True)
+class Experiments:
+    data: PreparedData
+    folder: Path
+    size: str = "paper-small"  # the preset of the USCM paper's models
+    steps: int | None = None  # in place of every recipe's
+    split: str = "test"
+    other: PreparedData | None = None  # for zero-shot generation
+    across: str | None = None  # or a column that parts the data into two catalogues
+    vlm: VLMBaseline | None = None
+    _latest: dict[str, Stylist] = field(default_factory=dict, init=False)  # one, to bound memory
+
+    def on(self, **changes: Any) -> "Experiments":
+        return dataclasses.replace(self, **changes)
+
+    def stylist(self, recipe: Recipe) -> Stylist:
+        name = self._name(recipe)
+        if name not in self._latest:
+            self._latest.clear()
+            run = fit(self.data.folder, self.folder / "runs" / name, self._shortened(recipe))
+            self._latest[name] = Stylist(run, self.data)
+        return self._latest[name]
+
+    def measured(self, recipe: Recipe, what: str, measure: Callable[[Stylist], Any]) -> Any:
+        """A measure of the recipe's run as JSON values. `what` must tell it from all others."""
+        name = fingerprint(self._name(recipe), self._name(self._judge_recipe), self.split, what)
+        path = self.folder / "measures" / f"{name}.json"
+        if not path.exists():
+            log.info("Measuring %s of %s", what, self._name(recipe))
+            result = measure(self.stylist(recipe))
+            with replacing(path) as file:
+                json.dump(result, file)
+        return json.loads(path.read_bytes())
+
+    def tasks(self, recipe: Recipe) -> dict[str, Row]:
+        """The rows `all` and `unseen`."""
+
+        def measure(stylist: Stylist) -> dict[str, Row]:
+            scores = tasks.model_scores(stylist, self.eval_set)
+            return {
+                "all": scores.row(self.eval_set),
+                "unseen": scores.row(self.eval_set, unseen_only=True),
+            }
+
+        return self.measured(recipe, "tasks", measure)
+
+    def looks(self, recipe: Recipe, method: Callable[..., np.ndarray], **options: Any) -> Row:
+        def measure(stylist: Stylist) -> Row:
+            return self.seed_set.measure(method(stylist, self.seed_set.seeds, **options))
+
+        return self.measured(recipe, f"{method.__name__} {options}", measure)
+
+    def paper(self, model: str = "uscm", **changes: Any) -> Recipe:
+        return preset(model, self.size).changed(**changes)
+
+    @functools.cached_property
+    def eval_set(self) -> EvaluationSet:
+        training = Seen.of(self.data.outfit_rows("train"), self.data.catalog)
+        return EvaluationSet.of(self.data, training, self.split)
+
+    @functools.cached_property
+    def judge(self) -> Index:
+        return self.stylist(self._judge_recipe).index
+
+    @functools.cached_property
+    def seed_set(self) -> SeedSet:
+        return SeedSet.draw(self.eval_set.outfits, self.data.catalog.categories, self.judge)
+
+    @property
+    def _judge_recipe(self) -> Recipe:
+        return preset("outfit-transformer", "judge")
+
+    def _shortened(self, recipe: Recipe) -> Recipe:
+        return recipe.changed(steps=self.steps, epochs=0, checkpoints=1) if self.steps else recipe
+
+    def _name(self, recipe: Recipe) -> str:
+        settings = self._shortened(recipe).to_json()
+        data = self.data.fingerprint(features_for(recipe.model, self.data, None))
+        return f"{settings['model']['name']}-{fingerprint(settings, data)}"

@@ -1,0 +1,166 @@
+"""What the search's budget buys: the paper's Figure 3, and quality against time."""
+
+import functools
+import time
+from collections.abc import Callable, Iterator
+from typing import Any
+
+import numpy as np
+from jaxtyping import Int
+
+from data_pipeline.catalog.categories import CODE
+from data_pipeline.io.errors import InputError
+from data_pipeline.outfits.negatives import first
+from data_pipeline.outfits.questions import SEED_CATEGORIES
+from data_pipeline.outfits.sets import EMPTY, sizes
+from data_pipeline.store.prepared import PreparedData
+from data_pipeline.store.subsets import subset
+from uscm_jax.core.metrics import Estimate, Row
+from uscm_jax.evaluation import methods
+from uscm_jax.evaluation.tables import table
+from uscm_jax.evaluation.tasks import cosine_scores, model_scores
+from uscm_jax.report import plots
+from uscm_jax.report.experiments import Experiments
+from uscm_jax.runs.presets import preset
+from uscm_jax.scoring.index import Index
+from uscm_jax.stylist import Stylist
+
+BUDGETS = (1, 4, 8, 16, 32, 64)
+SEEDS_OF_A_CATEGORY = 85  # six categories then fill a batch
+
+
+def step_figure(experiments: Experiments) -> Iterator[str]:
+    paper, seeds = (
+        experiments.paper(),
+        _single_seeds(experiments.data, experiments.eval_set.outfits),
+    )
+    curves = {
+        f"M = {budget}": experiments.measured(paper, f"steps at {budget}", _stepped(seeds, budget))
+        for budget in (1, 10, 100)
+    }
+
+    def type_aware(stylist: Stylist) -> dict[str, Any]:
+        return _steps(
+            stylist.index, methods.best_of_samples(experiments.stylist(preset("type-aware")), seeds)
+        )
+
+    curves["Type-aware"] = experiments.measured(paper, "steps of type-aware", type_aware)
+    yield "## Step by step"
+    yield plots.steps(curves, experiments.folder / "steps.png")
+    finals = ", ".join(f"{curve['final']:.2f} for {name}" for name, curve in curves.items())
+    yield (
+        f"The USCM's own value of looks grown without rules from {len(seeds)} single items, drawn "
+        f"equally from six categories. The mean final value is {finals}."
+    )
+
+
+def budget_curve(experiments: Experiments) -> Iterator[str]:
+    valid = experiments.on(split="valid")
+
+    def measure(stylist: Stylist, budget: int) -> Row:
+        make = functools.partial(
+            methods.searched, stylist, valid.seed_set.seeds, simulations=budget
+        )
+        looks, start = make(), time.perf_counter()  # the first call compiles
+        make()
+        speed = Estimate(value=len(looks) / (time.perf_counter() - start))
+        return valid.seed_set.measure(looks) | {"looks_per_second": speed}
+
+    rows = {
+        f"M = {m}": valid.measured(preset(), f"budget {m}", functools.partial(measure, budget=m))
+        for m in BUDGETS
+    }
+    yield "## Quality against time"
+    yield "The default run under the rules, on the valid outfits."
+    yield table(rows, "budget")
+    yield plots.budgets(rows, experiments.folder / "budgets.png")
+
+
+def zero_shot(experiments: Experiments) -> Iterator[str]:
+    yield "## Zero-shot"
+    if experiments.other:
+        home, away, story = (
+            experiments,
+            experiments.on(data=experiments.other),
+            f"Used on {experiments.other.folder.name}",
+        )
+    elif experiments.across:
+        labels = experiments.data.catalog.labels(experiments.across)
+        ranked = np.argsort(-np.bincount(labels))[:2]
+        if len(ranked) < 2:
+            raise InputError("--across", "this column has one value", "name one that has two")
+        home, away = (
+            experiments.on(
+                data=subset(
+                    experiments.data, labels == label, experiments.folder / f"catalogue-{number}"
+                )
+            )
+            for number, label in enumerate(ranked)
+        )
+        names = (
+            experiments.data.catalog.cell(experiments.across, (labels == at).argmax())
+            for at in ranked
+        )
+        story = "Trained on the products whose {} is {}, and used on those of {}".format(
+            experiments.across, *names
+        )
+    else:
+        yield "Not measured: this needs `--other` or `--across`."
+        return
+
+    def abroad(recipe: Any, what: str, measure: Callable[[Stylist], Any]) -> Any:
+        where = away.data.manifest.items, repr(away.data.manifest.outfits)
+        return home.measured(
+            recipe, f"{what} on {where}", lambda s: measure(Stylist(s.run, away.data))
+        )
+
+    seeds = _single_seeds(away.data, np.arange(len(away.data.catalog)))
+    curves = {m: abroad(experiments.paper(), f"steps at {m}", _stepped(seeds, m)) for m in (1, 100)}
+    yield f"{story}, with no further training."
+    yield plots.zero_shot(curves[1], curves[100], experiments.folder / "zero-shot.png")
+    yield (
+        f"Without rules, the USCM's own mean final value is {curves[100]['final']:.2f} at M = 100 "
+        f"and {curves[1]['final']:.2f} at M = 1."
+    )
+    if len(away.data.outfit_rows(experiments.split)):
+
+        def scores(stylist: Stylist) -> dict[str, Row]:
+            cosine = cosine_scores(stylist.features.values, away.eval_set)
+            return {
+                "model": model_scores(stylist, away.eval_set).row(away.eval_set),
+                "cosine": cosine.row(away.eval_set),
+            }
+
+        default, paper = (
+            abroad(preset(), "tasks", scores),
+            abroad(experiments.paper(), "tasks", scores),
+        )
+        rows = {"Default": default["model"], "USCM": paper["model"], "Raw cosine": paper["cosine"]}
+        yield table(rows, "on the other catalogue")
+
+
+def _single_seeds(data: PreparedData, rows: np.ndarray) -> np.ndarray:
+    rng, rows = np.random.default_rng(0), np.unique(rows[rows != EMPTY])
+    rails = (
+        rows[data.catalog.categories[rows] == CODE[name]] for name in (*SEED_CATEGORIES, "bags")
+    )
+    return np.concatenate([rng.permutation(rail)[:SEEDS_OF_A_CATEGORY] for rail in rails])[:, None]
+
+
+def _stepped(seeds: Int[np.ndarray, "O 2"], budget: int) -> Callable[[Stylist], dict[str, Any]]:
+    return lambda stylist: _steps(
+        stylist.index, methods.searched(stylist, seeds, rules="none", simulations=budget)
+    )
+
+
+def _steps(index: Index, looks: Int[np.ndarray, "O S"]) -> dict[str, Any]:
+    """The mean value after each step, and the count and mean gain of the looks that took it."""
+    lengths = range(1, looks.shape[1] + 1)
+    values = np.array([index.evaluate(first(looks, np.full(len(looks), n))).value for n in lengths])
+    counts = np.array([(sizes(looks) >= n).sum() for n in lengths[1:]])
+    return {
+        "score": values[1:].mean(1).tolist(),
+        "gain": (np.diff(values, axis=0).sum(1) / np.maximum(counts, 1)).tolist(),
+        "count": counts.tolist(),
+        "final": float(values[-1].mean()),
+    }

@@ -1,0 +1,1 @@
+"""Wearability and a shop's rules, as constraints of the search."""

@@ -1,0 +1,94 @@
+"""Which products a shop's rules let be added, whatever the outfit."""
+
+import logging
+import operator
+import re
+from collections.abc import Callable
+
+import numpy as np
+
+from data_pipeline.catalog.catalog import Catalog
+from data_pipeline.catalog.categories import CATEGORIES, category_code
+from data_pipeline.catalog.cells import price_reader, read_gender, read_stock
+from data_pipeline.io.errors import InputError
+from mcts.quotas import ANY
+from uscm_jax.rules.options import Rules
+
+COMPARISONS = {"<": operator.lt, "<=": operator.le, ">": operator.gt, ">=": operator.ge}
+
+log = logging.getLogger(__name__)
+
+
+def eligible(catalog: Catalog, rules: Rules) -> np.ndarray:
+    """[N]."""
+    allowed = ~catalog.placeholders & ~catalog.is_external
+    allowed &= ~np.isin(catalog.categories, [category_code(name, "ban") for name in rules.ban])
+    if gone := [item for item in rules.exclude if item not in catalog.rows]:
+        log.warning("%d excluded ids are not in the catalogue, such as %r", len(gone), gone[0])
+    excluded = [catalog.rows[item] for item in rules.exclude if item in catalog.rows]
+    allowed &= ~np.isin(catalog.products, catalog.products[excluded])
+    if not rules.include_out_of_stock:
+        allowed &= catalog.in_stock
+    if rules.budget is not None:
+        catalog.named("price")
+        allowed &= ~np.isnan(catalog.prices)
+    for condition in rules.filters:
+        allowed &= _meets(catalog, condition)
+    return allowed
+
+
+def tags(catalog: Catalog, rules: Rules) -> tuple[np.ndarray, list[int]]:
+    """[N, M] what must agree within a look, and the genders that it tells apart in column 0."""
+    columns = [np.where(catalog.is_external, ANY, catalog.labels(name)) for name in rules.match]
+    genders = (
+        [] if rules.mix_genders else np.unique(catalog.genders[catalog.genders != ANY]).tolist()
+    )
+    if len(genders) < 2:
+        genders = []
+    stacked = np.array([catalog.genders] * bool(genders) + columns, np.int32)
+    return stacked.reshape(-1, len(catalog)).T.copy(), genders
+
+
+def _meets(catalog: Catalog, condition: str) -> np.ndarray:
+    """[N]. Text is compared whatever its case, and a cell that is no number meets no bound."""
+    parts = re.fullmatch(r"(.+?)(<=|>=|!=|=|<|>)(.*)", condition)
+    if not parts:
+        remedy = "write it like colour=red,blue or brand!=Acme or price<=50"
+        raise InputError("filters", f"{condition!r} is not a condition", remedy)
+    name, sign, wanted = catalog.named(parts[1]), parts[2], parts[3].strip()
+    cells = catalog.column(name)
+    try:
+        if sign in COMPARISONS:
+            bound, numbers = float(wanted), _numbers(cells)
+            return COMPARISONS[sign](np.array([numbers[cell] for cell in cells]), bound)
+        ours: dict[str, Callable[[str], str]] = {
+            "gender": read_gender,
+            "in_stock": read_stock,
+            "price": price_reader(["0.5"]),
+        }
+        ours["category"] = lambda word: CATEGORIES[category_code(word, "filters")]
+        values = {ours.get(name, str.casefold)(value.strip()) for value in wanted.split(",")}
+    except InputError:
+        raise
+    except ValueError as error:
+        raise InputError(
+            "filters", f"{condition!r} cannot be read ({error})", "mend its value"
+        ) from None
+    folded = list(map(str.casefold, cells))
+    if wanted.casefold() in folded:  # a cell may hold a comma itself
+        values = {wanted.casefold()}
+    if absent := values.difference(folded):
+        log.warning("No item's %s is %r", name, min(absent))
+    return np.array([cell in values for cell in folded]) == (sign == "=")
+
+
+def _numbers(cells: list[str]) -> dict[str, float]:
+    read, numbers = price_reader(cell.removeprefix("-") for cell in cells), {}
+    for cell in set(cells):
+        try:
+            numbers[cell] = float(read(cell.removeprefix("-"))) * (
+                -1 if cell.startswith("-") else 1
+            )
+        except ValueError:
+            numbers[cell] = np.nan
+    return numbers

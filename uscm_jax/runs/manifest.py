@@ -1,0 +1,51 @@
+"""What a run folder's manifest holds."""
+
+from pathlib import Path
+
+from data_pipeline.encoders import RESNET_STAGES, Identity
+from data_pipeline.io.folders import FolderFormat, Json, Manifest
+from uscm_jax.runs.recipe import Recipe
+
+UNKNOWN = "unknown"
+
+
+class Validated(Manifest, frozen=True):
+    """A checkpoint, and how it did on the valid outfits."""
+
+    step: int
+    selection_metric: float  # the highest is the best checkpoint
+    pass_mark: float
+    auc: float | None = None
+    fitb: float | None = None
+
+
+class RunManifest(Manifest, frozen=True):
+    recipe: Recipe
+    encoder: Identity
+    feature_width: int
+    data: str  # a fingerprint of all that training reads
+    init: str | None  # a fingerprint of the weights that it started from
+    steps: int
+    step: int = 0  # of the latest checkpoint
+    best: Validated | None = None
+    category_prior: tuple[list[list[float]], list[list[float]]] | None = None
+
+
+def _from_version_1(stored: Json, _: Path) -> Json:
+    """Version 1 had other names, and took all features of ResNet's width for its stages."""
+    recipe = stored["recipe"]
+    settings = recipe.pop("settings")
+    has_stages = stored["feature_width"] == sum(RESNET_STAGES) or settings.get("photo_size")
+    recipe["model"] = settings | {
+        "name": recipe["model"],
+        "stages": RESNET_STAGES * bool(has_stages),
+    }
+    recipe["prior_weight"], recipe["replacements"] = recipe.pop("grammar"), recipe.pop("stand_ins")
+    stored["category_prior"] = stored.pop("grammar")
+    stored["init"] = stored["init"] and UNKNOWN  # it held digests of that release's code too
+    if best := stored["best"]:
+        best["selection_metric"] = best.pop("merit")
+    return stored
+
+
+RUN = FolderFormat("uscm-run", RunManifest, "uscm train", [_from_version_1])

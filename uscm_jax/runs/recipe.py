@@ -1,0 +1,98 @@
+"""Everything that decides a run, apart from the data: its model, its training and its use."""
+
+import dataclasses
+import math
+from dataclasses import dataclass
+from typing import Annotated, Any, Literal
+
+import pydantic
+
+import mcts
+from data_pipeline.io.errors import InputError
+from uscm_jax.models import MODELS, OutfitModel
+
+
+def _settings(kind: type[OutfitModel]) -> dict[str, Any]:
+    """Their types, less Linen's own fields and the precision, which each machine chooses."""
+    skipped = "parent", "name", "dtype"
+    return {
+        field.name: field.type for field in dataclasses.fields(kind) if field.name not in skipped
+    }
+
+
+def _model_to_json(model: OutfitModel) -> dict[str, Any]:
+    name = next(name for name, kind in MODELS.items() if type(model) is kind)
+    return {"name": name} | {field: getattr(model, field) for field in _settings(type(model))}
+
+
+def _model_from_json(stored: Any) -> OutfitModel:
+    if isinstance(stored, OutfitModel):
+        return stored
+    settings = dict(stored)
+    types = _settings(kind := MODELS[settings.pop("name")])
+    return kind(
+        **{x: pydantic.TypeAdapter(types[x]).validate_python(y) for x, y in settings.items()}
+    )
+
+
+StoredModel = Annotated[
+    OutfitModel,
+    pydantic.GetPydanticSchema(lambda _, schema_of: schema_of(Any)),
+    pydantic.AfterValidator(_model_from_json),
+    pydantic.PlainSerializer(_model_to_json),
+]
+
+
+@dataclass(frozen=True)
+class Recipe:
+    """The defaults are the USCM paper's."""
+
+    model: StoredModel
+    steps: int = 50_000  # the fewest; `epochs` may ask for more
+    epochs: int = 0
+    batch_size: int = 1000  # stylists' outfits; each brings its negatives
+    optimiser: Literal["adamw", "sgd"] = "adamw"  # each with its paper's schedule
+    learning_rate: float = 2e-5
+    warm_up: float = 0.3  # share of the steps
+    weight_decay: float = 0.01
+    random_seed: int = 0
+    checkpoints: int = 50  # times that the run is validated and saved
+
+    max_items: int = 16  # a longer outfit lends a random part of itself to each step
+    swaps: int = 2  # negatives for each outfit, with items replaced within their category
+    look_alikes: int = 2  # negatives for each outfit, made of items that look alike
+    replacements: Literal["library", "batch"] = "library"  # those of the batch are weighted by use
+    partial_swaps: bool = False  # every second swap replaces only some items
+
+    search: mcts.Config = dataclasses.field(default_factory=mcts.Config)  # suits the value's scale
+    prior_weight: float = 0.0  # of the category prior in the search
+    rerank: int = 0  # how many of the policy's suggestions the value looks at again
+    pass_mark: float | None = None  # a score that needs no revision; from validation when absent
+
+    def __post_init__(self) -> None:
+        for name in ("steps", "batch_size", "learning_rate"):
+            if not 0 < getattr(self, name) < math.inf:
+                raise InputError(
+                    name, f"{getattr(self, name)} cannot be used", "give a positive number"
+                )
+        if not 0 <= self.random_seed < 2**31:
+            raise InputError(
+                "random_seed", f"{self.random_seed} is out of range", "give 0 to 2^31 - 1"
+            )
+
+    def changed(self, **changes: Any) -> "Recipe":
+        """A copy with other values for fields of the recipe or, failing that, of its model."""
+        own = {name: changes.pop(name) for name in list(changes) if name in vars(self)}
+        return dataclasses.replace(
+            self, **own | {"model": own.get("model", self.model).clone(**changes)}
+        )
+
+    def steps_for(self, outfits: int) -> int:
+        return max(self.steps, math.ceil(self.epochs * outfits / self.batch_size))
+
+    def to_json(self) -> dict[str, Any]:
+        return pydantic.TypeAdapter(Recipe).dump_python(self)
+
+    @classmethod
+    def from_json(cls, stored: dict[str, Any]) -> "Recipe":
+        return pydantic.TypeAdapter(cls).validate_python(stored)

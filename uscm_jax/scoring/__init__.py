@@ -1,0 +1,1 @@
+"""The embedded catalogue, and items from outside it."""

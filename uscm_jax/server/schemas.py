@@ -1,0 +1,49 @@
+"""The API's requests and answers."""
+
+from typing import Annotated, Literal
+
+from pydantic import BaseModel, ConfigDict, Field
+
+from data_pipeline.outfits.sets import MAX_ITEMS
+from uscm_jax.rules.options import Rules
+
+Ids = Annotated[list[str], Field(max_length=MAX_ITEMS)]
+
+
+class Outfit(BaseModel):
+    model_config = ConfigDict(extra="forbid")
+
+    items: Ids = Field(description="Ids of the catalogue, or of uploaded photos.")
+
+
+class Ruled(Outfit):
+    rules: Rules = Field(Rules(), description="The shop's rules, such as budget, ban or filters.")
+
+
+class Complete(Ruled):
+    looks: int = Field(1, ge=1, le=8, description="How many different looks to make.")
+    prompt: str = Field("", max_length=200, description="An occasion, a season or a style.")
+    # A few values, since each is compiled when it is first used.
+    simulations: Literal[1, 10, 100] | None = Field(
+        None, description="1, 10 or 100; else the run's."
+    )
+
+
+class Suggest(Ruled):
+    category: str | None = Field(None, description="Suggest only items of this category.")
+    choices: list[str] | None = Field(None, max_length=1000, description="Rank only these ids.")
+    top: int = Field(10, ge=1, le=100, description="How many to suggest.")
+
+
+class Revise(Ruled):
+    locked: Ids = Field([], description="Ids that must stay.")
+    threshold: float | None = Field(None, description="The score to reach; else the pass mark.")
+    max_swaps: int = Field(3, ge=0, le=8, description="The most items to replace.")
+
+
+class Piece(BaseModel):
+    id: str
+    title: str
+    category: str
+    price: float | None
+    in_stock: bool

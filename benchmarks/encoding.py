@@ -65,7 +65,7 @@ def main() -> None:
         return
 
     encode = (jax_encoder if args.framework == "jax" else torch_encoder)(args.dtype)
-    source = read_source(args.catalog, None, {}, None, BadRows())
+    source = read_source(args.catalog, None, {}, BadRows())
     whole = Catalog(pa.table(source.items.columns), source.photo_root, source.photo_root)
     warm_up, timed = (
         dataclasses.replace(whole, table=whole.table[:n]) for n in (BATCH, args.photos)

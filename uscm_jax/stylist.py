@@ -140,6 +140,8 @@ class Stylist:
         """
         if not self.index.model.has_policy:
             raise InputError(self.run.folder, "this model cannot generate", "train a USCM")
+        if self.run.recipe.prior_weight and not self.run.manifest.category_prior:
+            raise InputError(self.run.folder, "this run is unfinished", "repeat its `uscm train`")
         options = Options(
             looks=looks,
             rules=rules,
@@ -153,15 +155,19 @@ class Stylist:
         if simulations is not None:
             check_limits(simulations=simulations)
             config = dataclasses.replace(config, simulations=simulations)
+        seeds = list(seeds)
+        self.rows(seeds, where, max_items, "shorten it, or raise --max-items")
         run = self.run.manifest.model_dump(mode="json")
         return Job(
             generator=self._steered(options.prompt),
             catalog=self.catalog,
             rulebook=self.rulebook(rules) if isinstance(rules, Rules) else None,
-            seeds=self.rows(seeds, where, max_items, "shorten it, or raise --max-items"),
+            seeds=seeds,
             config=config,
             options=options,
-            inputs=fingerprint(self.index.signature, run, self.data.manifest.items),
+            inputs=fingerprint(
+                self.index.signature, run, self.data.manifest.items, self.data.manifest.variants
+            ),
         )
 
     @_with_parameters_of(generate)
@@ -224,10 +230,12 @@ class Stylist:
             remedy = f"use {' or '.join(self.attributor.methods)}"
             raise InputError("method", f"this model does not allow {method!r}", remedy)
         found = Results[Diagnosis]([], self.catalog)
-        for rows in _batches(self._diagnosable(outfits, where)):
+        for rows, ids in zip(
+            _batches(self._diagnosable(outfits, where)), _batches(outfits), strict=True
+        ):
             blame = self.attributor.blame(padded(rows), method)
             stages = len(self.index.model.stages) == 4 and blame.pairs.shape[-1] == 4
-            found += diagnoses(rows, blame, self.run.pass_mark, self.catalog, stages)
+            found += diagnoses(ids, blame, self.run.pass_mark, self.catalog, stages)
         return found
 
     def revise(
@@ -257,14 +265,16 @@ class Stylist:
                 raise InputError(where(at), "a locked id is not among the items", "add it to them")
             stays[at] = np.isin(outfit, kept)
         found = Results[Revision]([], self.catalog)
-        for sets, fixed in zip(_batches(before), _batches(stays), strict=True):
+        for sets, fixed, given in zip(
+            _batches(before), _batches(stays), _batches(outfits), strict=True
+        ):
             mask = self.rulebook(rules).replacements
             after, order = self._reviser.revise(sets, fixed, mask, threshold, max_swaps)
             scores = zip(
                 *(self.index.evaluate(x).value.tolist() for x in (after, sets)), strict=True
             )
             for new, old, numbers, (score, first) in zip(
-                map(self.ids, after), map(self.ids, sets), order, scores, strict=True
+                map(self.catalog.ids_of, after, given), map(list, given), order, scores, strict=True
             ):
                 swaps = [(old[at], new[at]) for at in np.argsort(numbers) if numbers[at]]
                 score = score if swaps else first
@@ -283,7 +293,9 @@ class Stylist:
             if len(rows) > most:
                 raise InputError(where(at), f"{len(rows)} items are more than {most}", remedy)
             if len(set(rows)) < len(rows):
-                twice = next(item for item in ids if list(ids).count(item) > 1)
+                twice = next(
+                    item for item, row in zip(ids, rows, strict=True) if rows.count(row) > 1
+                )
                 raise InputError(where(at), f"item {twice!r} stands twice", "list it once")
             checked.append(rows)
         return checked

@@ -9,15 +9,26 @@ from pathlib import Path
 
 import numpy as np
 import pyarrow as pa
+import pyarrow.compute as pc
+from jaxtyping import Bool, Int
 
-from data_pipeline.catalog import products
 from data_pipeline.catalog.categories import CODE
+from data_pipeline.catalog.columns import (
+    ALIASES,
+    EXTERNAL,
+    FLAW,
+    GARMENT,
+    PHOTO_DIGEST,
+    PRODUCT,
+    WEAR,
+)
+from data_pipeline.catalog.garments import NOT_WORN, OF_CATEGORY, Garment
+from data_pipeline.catalog.labels import first_alike, first_rows
 from data_pipeline.catalog.vocabulary import kind_of
 from data_pipeline.io.errors import InputError
 from data_pipeline.io.tables import plain
 
-# No header can give these names, since reading a table turns spaces into underscores.
-PHOTO_DIGEST, EXTERNAL = "photo digest", "from outside"
+SELLABLE = "ok"
 
 
 def held_name(image: str) -> str | None:
@@ -30,12 +41,16 @@ def held_name(image: str) -> str | None:
 
 @dataclass(frozen=True)
 class Catalog:
-    """N products. Every column is text; `id`, `image` and `category` are always there."""
+    """N products, each one colourway.
+
+    Every column is text; `id`, `image` and `category` are there.
+    """
 
     table: pa.Table
     photo_root: Path
     held_root: Path  # for photos that came by address or inside another file
     where: Callable[[int], str] = "catalogue row {}".format  # names a row in messages
+    variants: pa.Table | None = None  # a row for each size, if any product has several
 
     def __len__(self) -> int:
         return self.table.num_rows
@@ -46,7 +61,9 @@ class Catalog:
 
     def column(self, name: str) -> list[str]:
         """A column's cells; empty ones if the catalogue lacks it."""
-        return self.table[name].to_pylist() if name in self.table.column_names else [""] * len(self)
+        if name in self.table.column_names:
+            return self.table[name].to_pylist()
+        return [garment.role for garment in self.garments] if name == "role" else [""] * len(self)
 
     def cell(self, name: str, row: int) -> str:
         return self.table[name][row].as_py() if name in self.table.column_names else ""
@@ -58,7 +75,7 @@ class Catalog:
 
     def named(self, column: str) -> str:
         """Our name for a column that a user names, which must exist."""
-        if plain(column) not in self.table.column_names:
+        if plain(column) not in (*self.table.column_names, "role"):
             names = ", ".join(name for name in self.table.column_names if " " not in name)
             raise InputError(column, "the catalogue has no such column", f"use one of {names}")
         return plain(column)
@@ -79,9 +96,13 @@ class Catalog:
             raise InputError(where, problem, "use an id of the prepared catalogue")
         return [self.rows[item] for item in ids]
 
-    def ids_of(self, rows: Sequence[int] | np.ndarray) -> list[str]:
-        """Of a set that may be padded with negative rows."""
-        return [self.ids[row] for row in np.asarray(rows).tolist() if row >= 0]
+    def ids_of(self, rows: Sequence[int] | np.ndarray, given: Sequence[str] = ()) -> list[str]:
+        """Of a set that may be padded with negative rows.
+
+        A product keeps the id that it was `given` by.
+        """
+        called = {self.rows[item]: item for item in given}
+        return [called.get(row) or self.ids[row] for row in np.asarray(rows).tolist() if row >= 0]
 
     def photo(self, row: int) -> Path:
         return self.path_of(self.cell("image", row))
@@ -97,7 +118,46 @@ class Catalog:
 
     @functools.cached_property
     def rows(self) -> dict[str, int]:
-        return {item: row for row, item in enumerate(self.ids) if item}
+        """By a product's own id, that of any of its variants, or one that it has had."""
+        aliases = enumerate(self.column(ALIASES))
+        rows = {item: row for row, cell in aliases if cell for item in cell.split("\n")}
+        if self.variants is not None:
+            variants, products = self.by_variant
+            rows |= zip(variants.ids, products.tolist(), strict=True)
+        return rows | {item: row for row, item in enumerate(self.ids) if item}
+
+    @functools.cached_property
+    def by_variant(self) -> tuple["Catalog", Int[np.ndarray, "V"]]:
+        """A catalogue with a row for each variant, and each one's product."""
+        if self.variants is None:
+            return self, np.arange(len(self))
+        products = pc.index_in(self.variants[PRODUCT], self.table["id"].combine_chunks())
+        table = self.variants.filter(products.is_valid())
+        return dataclasses.replace(
+            self, table=table, variants=None
+        ), products.drop_null().to_numpy()
+
+    @functools.cached_property
+    def garments(self) -> list[Garment]:
+        return list(map(functools.cache(_garment), *map(self.column, (GARMENT, WEAR, "category"))))
+
+    @functools.cached_property
+    def statuses(self) -> list[str]:
+        """`ok`, or why each product is not added to looks."""
+        flaws = zip(self.column(FLAW), self.garments, self.in_stock.tolist(), strict=True)
+        return [
+            flaw or _unworn(garment) or (SELLABLE if in_stock else "out of stock")
+            for flaw, garment, in_stock in flaws
+        ]
+
+    @functools.cached_property
+    def sellable(self) -> Bool[np.ndarray, "N"]:
+        return np.array([status == SELLABLE for status in self.statuses], bool)
+
+    @functools.cached_property
+    def flawed(self) -> Bool[np.ndarray, "N"]:
+        """Which products are hidden, or have no photo of their own."""
+        return np.array(list(map(bool, self.column(FLAW))), bool)
 
     @functools.cached_property
     def categories(self) -> np.ndarray:
@@ -119,33 +179,25 @@ class Catalog:
         """[N] which rows are photos from outside the catalogue."""
         return np.array(list(map(bool, self.column(EXTERNAL))))
 
-    @functools.cached_property
-    def genders(self) -> np.ndarray:
-        """[N] int32 labels; -1 for an item that anyone wears."""
-        codes = {"": -1, "unisex": -1}
-        return np.array([codes.setdefault(x, len(codes)) for x in self.column("gender")], np.int32)
+    def codes(self, name: str, *neutral: str) -> Int[np.ndarray, "N"]:
+        """Labels of a column's cells; -1 for an empty or a `neutral` one."""
+        codes = dict.fromkeys(["", *neutral], -1)
+        return np.array([codes.setdefault(x, len(codes)) for x in self.column(name)], np.int32)
 
     @functools.cached_property
-    def placeholders(self) -> np.ndarray:
-        """[N] whether the photo is shared by too many products to be of any of them."""
-        photos, groups = self._shared(PHOTO_DIGEST), self._shared("group_id")
-        grouped = np.array(list(map(bool, self.column("group_id"))))
-        return products.placeholders(photos, groups, grouped, self.categories)
+    def kinds(self) -> Int[np.ndarray, "N"]:
+        """Equal within a subcategory, and among the colours or cuts of one design."""
+        named = first_alike(list(map(functools.cache(kind_of), self.column("subcategory"))))
+        designs = (first_alike(self.column(name)) for name in ("group_id", PHOTO_DIGEST))
+        return first_rows(self.categories, named)[first_rows(self.categories, *designs)]
 
-    @functools.cached_property
-    def products(self) -> np.ndarray:
-        """[N] int32: the first row with the same `group_id` or photo, and the same category."""
-        photos = np.where(self.placeholders, np.arange(len(self)), self._shared(PHOTO_DIGEST))
-        return products.first_rows(self.categories, photos, self._shared("group_id"))
 
-    @functools.cached_property
-    def kinds(self) -> np.ndarray:
-        """[N] int32, equal within a kind of a category, and within a product."""
-        named = self._shared("subcategory", functools.cache(kind_of))
-        return products.first_rows(self.categories, named)[self.products]
+def _garment(name: str, wear: str, category: str) -> Garment:
+    return Garment(name, wear) if name else OF_CATEGORY[category]
 
-    def _shared(self, name: str, key: Callable[[str], str] = str) -> np.ndarray:
-        """[N] the first row with the same cell. A row with an empty one stands alone."""
-        first: dict[str, int] = {}
-        cells = enumerate(self.column(name))
-        return np.array([first.setdefault(key(cell), row) if cell else row for row, cell in cells])
+
+@functools.cache
+def _unworn(garment: Garment) -> str:
+    if garment.category != "other":
+        return ""
+    return NOT_WORN if garment.slot == NOT_WORN else f"{garment.wear} is not added to looks"

@@ -3,6 +3,7 @@
 import base64
 import contextlib
 import dataclasses
+import functools
 import io
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
@@ -10,7 +11,7 @@ from pathlib import Path
 
 import numpy as np
 from jaxtyping import Int
-from PIL import Image, ImageOps
+from PIL import Image, ImageCms, ImageOps
 
 from data_pipeline.catalog.catalog import Catalog
 from data_pipeline.io.errors import InputError
@@ -40,9 +41,28 @@ def open_photo(path: Path, needed: int) -> Image.Image:
         photo = ImageOps.exif_transpose(file)
     if photo.mode.startswith("I;16"):  # Pillow would clip it to white
         photo = Image.fromarray((np.asarray(photo) >> 8).astype(np.uint8))
+    photo = _in_srgb(photo)
     if photo.has_transparency_data:
         photo = Image.alpha_composite(Image.new("RGBA", photo.size, "white"), photo.convert("RGBA"))
     return photo.convert("RGB")
+
+
+def _in_srgb(photo: Image.Image) -> Image.Image:
+    """As a browser shows it, which ignores a profile that it cannot use."""
+    if (profile := photo.info.get("icc_profile")) and photo.mode in ("RGB", "RGBA", "CMYK"):
+        with contextlib.suppress(OSError, ImageCms.PyCMSError):
+            if transform := _transform(profile, photo.mode):
+                return transform.apply(photo)
+    return photo
+
+
+@functools.lru_cache(16)
+def _transform(profile: bytes, mode: str) -> ImageCms.ImageCmsTransform | None:
+    theirs, ours = ImageCms.getOpenProfile(io.BytesIO(profile)), ImageCms.createProfile("sRGB")
+    if ImageCms.getProfileDescription(theirs).startswith("sRGB"):
+        return None
+    shared = ImageCms.Flags.NOCACHE  # between threads
+    return ImageCms.buildTransform(theirs, ours, mode, mode.replace("CMYK", "RGB"), flags=shared)
 
 
 def thumbnail(path: Path, size: tuple[int, int]) -> bytes:

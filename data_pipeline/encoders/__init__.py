@@ -16,6 +16,7 @@ __all__ = [
     "Identity",
     "has_text_tower",
     "is_known",
+    "is_reproducible",
     "load_encoder",
     "load_text_tower",
     "source_of",
@@ -31,6 +32,11 @@ def source_of(name: str) -> str:
 def is_known(name: str) -> bool:
     """Whether the name is surely an encoder's, and not just a label for ready-made features."""
     return name in ("pixels", *KNOWN) or bool(name and Identity.of_name(name).weights)
+
+
+def is_reproducible(source: str, identity: Identity) -> bool:
+    """Whether we know the encoder behind some features, and so can make more."""
+    return is_known(source) or bool(source and identity.weights)
 
 
 def has_text_tower(name: str) -> bool:

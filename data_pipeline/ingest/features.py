@@ -1,22 +1,25 @@
-"""One feature vector for each catalogue row: from its photo, or from a ready-made file."""
+"""Encoding each photo once: features are kept by photo, from night to night and across a kill."""
 
+import contextlib
 import logging
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from pathlib import Path
 
 import numpy as np
 from tqdm import tqdm
 
-from data_pipeline.catalog.catalog import PHOTO_DIGEST, Catalog
+from data_pipeline.catalog.catalog import Catalog
+from data_pipeline.catalog.columns import PHOTO_DIGEST
 from data_pipeline.compute.blocks import ROW_BLOCK, in_row_blocks
 from data_pipeline.encoders import RESNET, RESNET_STAGES, Identity, load_encoder
 from data_pipeline.encoders.encoding import encoded
-from data_pipeline.io.errors import BadRows, InputError
-from data_pipeline.io.files import fingerprint, replacing
-from data_pipeline.store.manifest import DRAFT
-from data_pipeline.store.prepared import PreparedData
+from data_pipeline.ingest.earlier import Earlier
+from data_pipeline.io.files import fingerprint
+from data_pipeline.store import parts
+from data_pipeline.store.manifest import DRAFT, FeaturesPart
 
 JOURNAL_PHOTOS = 256  # the most work that a killed job loses
+SPARE_PHOTOS = 20_000  # kept for products that return; or as many as the catalogue has
 
 log = logging.getLogger(__name__)
 
@@ -24,90 +27,110 @@ log = logging.getLogger(__name__)
 class Encoding:
     """One encoder's features by photo: those prepared before, and a journal of the new ones."""
 
-    def __init__(self, name: str, out: Path, previous: PreparedData | None) -> None:
-        self.name, self.identity = name, Identity.of_name(name)
+    def __init__(self, name: str, out: Path, earlier: Earlier) -> None:
+        self.name, self.out, self.identity = name, out, Identity.of_name(name)
+        self.stages = RESNET_STAGES * self.identity.matches(RESNET)
         self.journal = out / DRAFT / f"encoded-{fingerprint(self.identity)}"
-        self.known: dict[str, tuple[np.ndarray, int]] = {}
-        self.stages: tuple[int, ...] = RESNET_STAGES if self.identity.matches(RESNET) else ()
-        for old in previous.feature_sets if previous else []:
-            if previous and old.encoder.matches(self.identity):
-                self.identity, self.stages = old.encoder, old.stages
-                self._learn(previous.catalog.column(PHOTO_DIGEST), old.values)
+        self.known: dict[str, tuple[np.ndarray, int]] = {}  # the oldest first
+        for part, features in earlier.features:
+            if part.encoder.matches(self.identity):
+                self.identity, self.stages = part.encoder, part.stages
+                if part.spare:
+                    self._read(out / part.spare)
+                if features and earlier.catalog:
+                    self._learn(earlier.catalog.column(PHOTO_DIGEST), features.values)
         for path in sorted(self.journal.glob("*.npy")):
             self._read(path)
 
-    def blocks(self, catalog: Catalog) -> Iterator[np.ndarray]:
-        """Encodes the photos that are new, and then gives [some rows, F] in catalogue order."""
+    def write(self, catalog: Catalog) -> FeaturesPart:
+        """Encodes the photos that are new, and stores all. A product without one gets zeros."""
         digests = catalog.column(PHOTO_DIGEST)
-        new = list(
-            {each: row for row, each in enumerate(digests) if each not in self.known}.values()
+        self._encode_new(catalog, digests)
+        file = parts.write_array(self.out, "features", self._blocks(digests), len(digests))
+        used = set(digests)
+        gone = [x for x in self.known if x not in used][-max(SPARE_PHOTOS, len(digests)) :]
+        spare = (
+            _write_entries(self.out, gone, np.concatenate([*self._blocks(gone)])) if gone else None
         )
-        if new:
+        return FeaturesPart(
+            encoder=self.identity, source=self.name, file=file, stages=self.stages, spare=spare
+        )
+
+    def _encode_new(self, catalog: Catalog, digests: list[str]) -> None:
+        def unknown() -> list[int]:
+            return list(
+                {x: row for row, x in enumerate(digests) if x and x not in self.known}.values()
+            )
+
+        if unknown():
             encoder = load_encoder(self.name)
             if not encoder.identity.matches(self.identity):  # the hub has other weights now
                 self.known.clear()
-                new = list({digest: row for row, digest in enumerate(digests)}.values())
             self.identity, self.stages = encoder.identity, encoder.stages
+        new = unknown()
         with tqdm(
             desc="Encoding", total=len(new), unit=" photos", disable=None, delay=1
         ) as progress:
             for start in range(0, len(new), JOURNAL_PHOTOS):
                 rows = new[start : start + JOURNAL_PHOTOS]
-                values, names = (
+                names, values = (
+                    [digests[row] for row in rows],
                     encoded(catalog, encoder, np.array(rows)),
-                    [digests[r] for r in rows],
                 )
-                entries = np.zeros(
-                    len(rows), [("digest", "U16"), ("values", "f2", values.shape[1:])]
-                )
-                entries["digest"], entries["values"] = names, values
-                with replacing(path := self.journal / f"{fingerprint(names)}.npy", "wb") as file:
-                    np.save(file, entries)
-                self._read(path)
+                _write_entries(self.journal, names, values)
+                self._learn(names, values)
                 progress.update(len(rows))
         log.info("Encoded %d new or changed photos", len(new))
-        found = [self.known[digest] for digest in digests]
+
+    def _blocks(self, digests: Sequence[str]) -> Iterator[np.ndarray]:
+        blank = np.zeros_like(next(iter(self.known.values()))[0][:1]), 0
+        found = [self.known.get(digest, blank) for digest in digests]
         dtype = np.result_type(*{values.dtype for values, _ in found})
-        parts = (found[at : at + ROW_BLOCK] for at in range(0, len(found), ROW_BLOCK))
-        return (np.array([values[row] for values, row in part], dtype) for part in parts)
+        some = (found[at : at + ROW_BLOCK] for at in range(0, len(found), ROW_BLOCK))
+        return (np.array([values[row] for values, row in each], dtype) for each in some)
 
     def _read(self, path: Path) -> None:
-        entries = np.load(path)
-        self._learn(entries["digest"].tolist(), entries["values"])
+        with contextlib.suppress(parts.Damaged):  # its photos are then encoded again
+            entries = parts.read_array(path)
+            self._learn(entries["digest"].tolist(), entries["values"])
 
     def _learn(self, digests: list[str], values: np.ndarray) -> None:
         values = np.asarray(values)  # a plain view is far quicker to index than a memmap
         self.known |= {digest: (values, row) for row, digest in enumerate(digests) if digest}
 
 
-class ReadyMade:
-    """A .npy file with one row for each row of the catalogue's table."""
+def _write_entries(folder: Path, digests: list[str], values: np.ndarray) -> str:
+    entries = np.zeros(
+        len(digests), [("digest", "U16"), ("values", values.dtype, values.shape[1:])]
+    )
+    entries["digest"], entries["values"] = digests, values
+    return parts.write_array(folder, "spare", [entries], len(entries))
 
-    def __init__(self, path: Path, ids: list[str]) -> None:
-        try:
-            values = np.lib.format.open_memmap(path, mode="r")
-        except (ValueError, EOFError):
-            raise InputError(
-                path, "this is not a whole .npy array", "save it with numpy.save"
-            ) from None
-        if values.ndim != 2 or len(values) != len(ids) or values.dtype.kind not in "fiu":
-            remedy = f"give one row of numbers for each of the {len(ids)} catalogue rows"
-            raise InputError(path, f"holds {values.dtype} of shape {values.shape}", remedy)
-        self.path, self.ids, self.values = path, ids, values
 
-    def sound(self, bad: BadRows) -> np.ndarray:
-        """[N] which rows can be used."""
-        blocks = self.blocks(np.arange(len(self.ids)))
-        finite, filled = np.hstack([[np.isfinite(x).all(1), x.any(1)] for x in blocks])
-        for row in np.flatnonzero(~(finite & filled)):
-            fault = "all zero" if finite[row] else "not finite"
-            problem = f"the features of item {self.ids[row]!r} are {fault}"
-            bad.add(f"{self.path}, row {row} from 0", problem, "encode that item again")
-        return finite & filled
+def other_features(
+    earlier: Earlier, out: Path, catalog: Catalog, replaced: Identity
+) -> Iterator[FeaturesPart]:
+    """Other encoders' features in the new catalogue's order, extended to any new photos."""
+    others = [(part, x) for part, x in earlier.features if not part.encoder.matches(replaced)]
 
-    def blocks(self, rows: np.ndarray) -> Iterator[np.ndarray]:
-        """The rows [R] as float16 or float32 [some rows, F]."""
-        for block in in_row_blocks(self.values, rows):
-            with np.errstate(over="ignore"):
-                narrowed = block.astype(np.float16 if block.dtype == np.float16 else np.float32)
-            yield narrowed
+    def photos(each: Catalog | None) -> list[tuple[str, str]]:
+        return (
+            list(zip(each.ids, each.column(PHOTO_DIGEST), strict=True)) if each and others else []
+        )
+
+    old_row = {photo: row for row, photo in enumerate(photos(earlier.catalog))}
+    rows = np.array([old_row.get(photo, -1) for photo in photos(catalog)])
+    pictured = np.array(list(map(bool, catalog.column(PHOTO_DIGEST)))) | catalog.flawed
+    for part, features in others:
+        if part.is_reproducible and pictured.all():
+            yield Encoding(part.source, out, earlier).write(catalog)
+        elif features and (rows >= 0).all():
+            file = parts.write_array(
+                out, "features", in_row_blocks(features.values, rows), len(rows)
+            )
+            yield part.changed(file=file)
+        else:
+            log.warning(
+                "The %s features lack new or changed photos; prepare with them again",
+                part.encoder.name,
+            )

@@ -1,17 +1,23 @@
 """Making sure of every photo: fetched if it has an address, readable, and known by its content."""
 
+import collections
 import itertools
-from collections.abc import Callable, Container, Iterator, Sequence
+import re
+from collections.abc import Callable, Container, Iterable, Sequence
+from pathlib import Path
 from typing import Any, TypeVar
 
 from tqdm.contrib.concurrent import thread_map
 
 from data_pipeline.catalog.catalog import Catalog, held_name
+from data_pipeline.catalog.columns import FLAW, PHOTO_DIGEST
 from data_pipeline.catalog.photos import UNREADABLE, open_photo
-from data_pipeline.io.fetching import Fetcher
+from data_pipeline.catalog.products import PLACEHOLDER
+from data_pipeline.io.fetching import Fetcher, Refused
 from data_pipeline.io.files import file_digest, replacing
 
 DOWNLOADS_AT_ONCE, READS_AT_ONCE = 16, 4
+FAILURES_OF_A_DEAD_SERVER = 48  # in a row; the rest is then not tried
 
 T = TypeVar("T")
 
@@ -24,29 +30,51 @@ def hold(catalog: Catalog, image: str, content: bytes) -> None:
             file.write(content)
 
 
-def fetch_missing(catalog: Catalog, fetcher: Fetcher) -> dict[str, str]:
-    """Downloads each address that is not held yet. Returns why any failed."""
+def doubtful_addresses(catalog: Catalog) -> set[str]:
+    """Those that gave the same picture as another, as a server does during an outage."""
+    addresses = collections.defaultdict(set)
+    columns = map(catalog.column, ("image", PHOTO_DIGEST, FLAW, "group_id"))
+    for image, digest, flaw, group in zip(*columns, strict=True):
+        addresses[digest].add((image, group, flaw == PLACEHOLDER))
+    return {
+        image
+        for some in addresses.values()
+        for image, _, stands_in in some
+        if stands_in or len(some) > 1
+    }
+
+
+def fetch_missing(catalog: Catalog, fetcher: Fetcher, again: Container[str]) -> dict[str, str]:
+    """Downloads each address that is not held yet, or is to be asked `again`.
+
+    Says why any failed.
+    """
+    streaks = collections.Counter[str]()
 
     def fetch(address: str) -> str:
+        host = address.split("/")[2]
+        if streaks[host] >= FAILURES_OF_A_DEAD_SERVER:
+            return f"{host} keeps failing"
         try:
             content = fetcher.fetch(address)
         except OSError as error:
+            streaks[host] += not isinstance(error, Refused)
             return str(error)
+        streaks[host] = 0
         hold(catalog, address, content)
         return ""
 
     addresses = [
         image
         for image in dict.fromkeys(catalog.column("image"))
-        if image[:4].lower() == "http"
-        and (name := held_name(image))
-        and not (catalog.held_root / name).exists()
+        if image[:4].lower() == "http" and held_name(image)
+        if image in again or not catalog.path_of(image).exists()
     ]
     failures = _in_threads(fetch, addresses, "Fetching", DOWNLOADS_AT_ONCE)
     return {address: why for address, why in zip(addresses, failures, strict=True) if why}
 
 
-def digests(catalog: Catalog, trusted: Container[str] | None) -> Iterator[tuple[str, str]]:
+def digests(catalog: Catalog, trusted: Container[str] | None) -> list[tuple[str, str]]:
     """Each row's photo's digest, or nothing and the reason.
 
     Photos are decoded as a check, unless their digest is `trusted` or that is None.
@@ -66,14 +94,25 @@ def digests(catalog: Catalog, trusted: Container[str] | None) -> Iterator[tuple[
             ).strip()
         return found, ""
 
-    def several(images: tuple[str, ...]) -> list[tuple[str, str]]:
-        return list(map(digest, images))
-
-    images = list(dict.fromkeys(catalog.column("image")))
-    groups = [tuple(images[at : at + 64]) for at in range(0, len(images), 64)]
-    results = _in_threads(several, groups, "Checking photos", READS_AT_ONCE)
+    images = list(filter(None, dict.fromkeys(catalog.column("image"))))
+    groups = [images[at : at + 64] for at in range(0, len(images), 64)]
+    results = _in_threads(
+        lambda some: list(map(digest, some)), groups, "Checking photos", READS_AT_ONCE
+    )
     found = dict(zip(images, itertools.chain.from_iterable(results), strict=True))
-    return (found[image] for image in catalog.column("image"))
+    return [found.get(image, ("", "")) for image in catalog.column("image")]
+
+
+def drop_superseded(held_root: Path, catalogs: Iterable[Catalog]) -> None:
+    """Deletes the held photos that none of these catalogues shows."""
+    if held_root.is_dir() and not held_root.is_symlink():
+        kept = {
+            held_name(image) for each in catalogs for image in each.by_variant[0].column("image")
+        }
+        for path in held_root.glob("??/*"):
+            name = path.relative_to(held_root).as_posix()
+            if name not in kept and re.fullmatch(r"[0-9a-f]{2}/[0-9a-f]{30}", name):
+                path.unlink()
 
 
 def _in_threads(

@@ -1,36 +1,35 @@
 """From a source of products, photos and outfits to a prepared folder."""
 
 import collections
-import dataclasses
 import logging
-from collections.abc import Container, Iterator, Mapping
+from collections.abc import Mapping
 from pathlib import Path
-from typing import Any
 
 import numpy as np
-import pyarrow as pa
 
-from data_pipeline.catalog.catalog import PHOTO_DIGEST, Catalog
-from data_pipeline.compute.blocks import in_row_blocks
+from data_pipeline.catalog.catalog import SELLABLE, Catalog, held_name
+from data_pipeline.catalog.columns import DOUBT, FLAW, PHOTO_DIGEST
+from data_pipeline.catalog.products import PLACEHOLDER, into_products
 from data_pipeline.encoders import (
-    RESNET,
-    RESNET_STAGES,
-    Identity,
     has_text_tower,
     is_known,
     source_of,
 )
-from data_pipeline.encoders.guessing import by_majority, guess_categories
-from data_pipeline.ingest import checking, gathering
-from data_pipeline.ingest.features import Encoding, ReadyMade
-from data_pipeline.io.errors import BadRows
+from data_pipeline.ingest import categorising, gathering
+from data_pipeline.ingest.checking import Checker
+from data_pipeline.ingest.earlier import Earlier
+from data_pipeline.ingest.features import Encoding, other_features
+from data_pipeline.ingest.losses import refuse_losses
+from data_pipeline.ingest.outfits import checked_outfits
+from data_pipeline.ingest.ready_made import ReadyMade
+from data_pipeline.ingest.variants import variants_of, with_photos
+from data_pipeline.io.errors import BadRows, InputError
 from data_pipeline.io.fetching import Fetcher
-from data_pipeline.io.files import file_digest
+from data_pipeline.io.tables import plain
 from data_pipeline.outfits.questions import questions_about
-from data_pipeline.outfits.sets import Outfit
-from data_pipeline.sources import Source, read_source
+from data_pipeline.sources import read_source
 from data_pipeline.store import parts
-from data_pipeline.store.manifest import DATA, PHOTOS, DataManifest, FeaturesPart
+from data_pipeline.store.manifest import DATA, PHOTOS, DataManifest, Remembered
 from data_pipeline.store.prepared import FeatureSet, PreparedData
 
 log = logging.getLogger(__name__)
@@ -48,11 +47,12 @@ def prepare(
     photo_root: Path | str | None = None,
     skip_bad: bool = False,
     allow_private: bool = False,
+    accept_losses: bool = False,
 ) -> PreparedData:
     """Writes or updates the prepared folder `out`, encoding only photos that are new to it.
 
     Args:
-        source: a catalogue table, a folder of photos, or a public data set's folder.
+        source: a shop's export or other table, a folder of photos, or a public data set's folder.
         out: a new or empty folder, or one prepared before. Its outfits stay unless new ones are
             given, and other encoders' features are brought up to date too.
         outfits: the outfit table.
@@ -60,195 +60,138 @@ def prepare(
             When absent, the one that `out` was last prepared with, or else `siglip`. Beside
             `features`, any name for what made them.
         features: a .npy file with one row for each catalogue row, used in place of the photos.
-        columns: maps our column names to the tables' own.
+        columns: maps our column names to the tables' own, to a template such as `images/{id}.jpg`,
+            or to nothing. The folder remembers these, and the next two, for later calls.
         categories: a file that maps the shop's category words to ours.
         photo_root: where the photos' paths start, if not at or just above the table's folder.
         skip_bad: leaves bad rows out, and records them, in place of refusing.
         allow_private: lets photo addresses lead to this machine or its private network.
+        accept_losses: goes on even if a fifth of the sellable products, or a core category, go.
     """
-    out, bad = Path(out), BadRows()
-    given = read_source(
-        Path(source), Path(outfits) if outfits else None, columns or {}, photo_root, bad
-    )
-    mapping = checking.read_mapping(Path(categories)) if categories else {}
-    ready = ReadyMade(Path(features), given.items.columns["id"]) if features else None
-
+    source, out, bad = Path(source), Path(out), BadRows()
+    source.stat()  # a mistyped name makes no folder
     with DATA.claim(out) as manifest:
-        previous = PreparedData.open(out) if manifest else None
-        name = source_of(encoder or ("" if ready else _usual_encoder(previous)))
-        earlier = previous.feature_sets if previous else []
+        earlier = Earlier.open(out, manifest)
+        told = _told(
+            earlier.remembered, columns or {}, categories, photo_root, source, outfits, features
+        )
+        given = read_source(source, Path(outfits) if outfits else None, told.columns, bad)
+        ready = ReadyMade(Path(features), given.items.columns["id"]) if features else None
+        name = source_of(encoder or ("" if ready else earlier.encoder))
+        origin = ready or Encoding(name, out, earlier)
+
         can_guess = has_text_tower(name) and (not ready or is_known(name))
-        can_guess |= any(each.has_text_tower for each in earlier)
-        cells, sound = checking.checked_items(given.items, mapping, can_guess, bad)
-        checking.warn_of_gaps(cells["category"])
-        encoding = None if ready else Encoding(name, out, previous)
-        whole = Catalog(pa.table(cells), given.photo_root, out / PHOTOS, given.items.where)
-        trusted = encoding.known if encoding else None
-        whole, readable = _with_photos(whole, given, Fetcher(allow_private), trusted, bad)
-        rows = np.flatnonzero(sound & (ready.sound(bad) if ready else readable))
-        catalog = whole.take(rows)
-        if not len(catalog):
+        can_guess |= any(each and each.has_text_tower for _, each in earlier.features)
+        checker = Checker.of(given.items, bad)
+        found = categorising.by_words(checker, given, told.categories, can_guess)
+        whole = variants_of(
+            given, checker, categorising.as_columns(found), told.photo_root, out / PHOTOS
+        )
+        again = gathering.doubtful_addresses(earlier.catalog) if earlier.catalog else ()
+        trusted = origin.known if isinstance(origin, Encoding) else None
+        whole = with_photos(whole, given, checker, Fetcher(allow_private), again, trusted)
+        rows = np.flatnonzero(checker.sound & (ready.sound(checker.sound, bad) if ready else True))
+        if not len(rows) or not (ready or any(whole.take(rows).column(PHOTO_DIGEST))):
             bad.refuse()
-        splits = None
-        if given.outfits:
-            splits = checking.checked_outfits(given.outfits, catalog, set(whole.ids), bad)
+            raise InputError(
+                source, "no product has a photo", "export the products with their photos"
+            )
+        catalog, firsts = into_products(
+            whole.take(rows),
+            earlier=earlier.catalog,
+            named_by_group=given.has_parents,
+            known_placeholders=set(told.placeholders),
+        )
+        rows, absent = (
+            rows[firsts],
+            {*whole.ids, *(earlier.catalog.rows if earlier.catalog else ())},
+        )
+        splits = checked_outfits(given.outfits, catalog, absent, bad) if given.outfits else None
         if not skip_bad:
             bad.refuse()
-        written = _outfit_parts(out, given, splits, catalog, previous)
 
-        if ready:
-            # Features of unstated origin match nothing but themselves.
-            identity = Identity.of_name(name or f"unnamed-{file_digest(ready.path)[:8]}")
-            blocks, width = ready.blocks(rows), ready.values.shape[1]
-            is_resnet = identity.matches(RESNET) and width == sum(RESNET_STAGES)
-            stages = RESNET_STAGES * is_resnet
-        elif encoding:
-            blocks, identity, stages = encoding.blocks(catalog), encoding.identity, encoding.stages
-        entries = [_feature_entry(out, identity, name, blocks, len(catalog), stages)]
-        entries += _kept_features(previous, catalog, identity)
-        catalog = _with_guesses(catalog, given, [FeatureSet.open(out, each) for each in entries])
-        written |= {
-            "items": parts.write_items(out, catalog.table),
-            "photo_root": str(catalog.photo_root),
-            "features": entries,
-            "skipped": parts.write_skipped(out, bad.lines) if bad.lines else None,
-        }
-        parts.switch(out, DataManifest(**written), manifest)
+        main = (
+            origin.write(catalog) if isinstance(origin, Encoding) else origin.write(out, name, rows)
+        )
+        stored = [main, *other_features(earlier, out, catalog, main.encoder)]
+        feature_sets = (
+            [FeatureSet.open(out, each) for each in stored]
+            if "" in catalog.column("category")
+            else []
+        )
+        catalog = categorising.by_photos(
+            catalog, [found[row] for row in rows], feature_sets, given.words_are_types
+        )
+        if earlier.catalog and not accept_losses:
+            refuse_losses(source, earlier.catalog, catalog)
+
+        fresh = DataManifest(
+            items=parts.write_table(out, "items", catalog.table),
+            variants=parts.write_table(out, "variants", catalog.variants)
+            if catalog.variants
+            else None,
+            photo_root=str(catalog.photo_root),
+            features=stored,
+            outfits=manifest.outfits if manifest else None,
+            questions=manifest.questions if manifest else None,
+            skipped=parts.write_skipped(out, bad.lines) if bad.lines else None,
+            remembered=told.changed(
+                placeholders=sorted({*told.placeholders, *_placeholders(catalog)})
+            ),
+        )
+        if splits:
+            records = questions_about(given.questions, splits, catalog)
+            questions = parts.write_questions(out, records) if records else None
+            fresh = fresh.changed(outfits=parts.write_outfits(out, splits), questions=questions)
+        parts.switch(out, fresh, manifest)
+        gathering.drop_superseded(out / PHOTOS, filter(None, [catalog, earlier.catalog]))
     data = PreparedData.open(out)
-    _summarise(data, len(bad.lines))
+    _summarise(data, bad)
     return data
 
 
-def _usual_encoder(previous: PreparedData | None) -> str:
-    return (
-        previous.features().source if previous and previous.features().is_reproducible else "siglip"
+def _told(
+    before: Remembered,
+    columns: Mapping[str, str],
+    categories: Path | str | None,
+    photo_root: Path | str | None,
+    *inputs: Path | str | None,
+) -> Remembered:
+    """Tonight's options on top of the remembered ones."""
+    files = {str(Path(path).resolve()) for path in (categories, *inputs) if path}
+    return before.changed(
+        columns=before.columns | {plain(ours): theirs for ours, theirs in columns.items()},
+        categories=categorising.read_mapping(Path(categories)) if categories else before.categories,
+        photo_root=str(Path(photo_root).absolute()) if photo_root else before.photo_root,
+        inputs=sorted(path for path in {*before.inputs, *files} if Path(path).exists()),
     )
 
 
-def _with_photos(
-    catalog: Catalog, given: Source, fetcher: Fetcher, trusted: Container[str] | None, bad: BadRows
-) -> tuple[Catalog, np.ndarray]:
-    """Adds each photo's digest, and says [N] which can be read. With no `trusted`, none need be."""
-    for image, content in given.embedded_photos():
-        gathering.hold(catalog, image, content)
-    failures = gathering.fetch_missing(catalog, fetcher)
-    digests, faults = zip(*gathering.digests(catalog, trusted), strict=True)
-    lacking = [row for row, fault in enumerate(faults) if fault and given.items.lines[row]]
-    needless = BadRows()
-    for row in lacking if trusted is not None else lacking[:1]:
-        image = catalog.cell("image", row)
-        problem = f"cannot read the photo {image!r:.200} ({failures.get(image, faults[row])})"
-        remedy = f"give an address, or an image file within {catalog.photo_root}"
-        (needless if trusted is None else bad).add(catalog.where(row), problem, remedy)
-    for first in needless.lines:
-        log.warning("%d items will have no picture in pages. The first is %s", len(lacking), first)
-    table = catalog.table.append_column(PHOTO_DIGEST, [list(digests)])
-    return dataclasses.replace(catalog, table=table), np.array(list(map(bool, digests)))
+def _placeholders(catalog: Catalog) -> set[str]:
+    """The digests of fetched ones. Next time, a single product with such a photo is known by it."""
+    cells = zip(*map(catalog.column, (PHOTO_DIGEST, FLAW, "image")), strict=True)
+    return {digest for digest, flaw, image in cells if flaw == PLACEHOLDER and held_name(image)}
 
 
-def _outfit_parts(
-    out: Path,
-    given: Source,
-    splits: dict[str, list[Outfit]] | None,
-    catalog: Catalog,
-    previous: PreparedData | None,
-) -> dict[str, Any]:
-    if not splits:
-        return {
-            part: previous and getattr(previous.manifest, part) for part in ("outfits", "questions")
-        }
-    records = questions_about(given.questions, splits, catalog)
-    return {
-        "outfits": parts.write_outfits(out, splits),
-        "questions": parts.write_questions(out, records) if records else None,
-    }
-
-
-def _feature_entry(
-    out: Path,
-    identity: Identity,
-    source: str,
-    blocks: Iterator[np.ndarray],
-    rows: int,
-    stages: tuple[int, ...],
-) -> FeaturesPart:
-    file = parts.write_features(out, blocks, rows)
-    return FeaturesPart(encoder=identity, source=source, file=file, stages=stages)
-
-
-def _with_guesses(catalog: Catalog, given: Source, feature_sets: list[FeatureSet]) -> Catalog:
-    """Settles the empty categories from the photos, and says how."""
-    categories, words = catalog.column("category"), catalog.column("shop_category")
-    rows = np.flatnonzero([not category for category in categories])
-    if not len(rows):
-        return catalog
-    features = max(feature_sets, key=lambda each: each.has_text_tower)
-    guesses = guess_categories(features.values, rows, features.embed_texts)
-    if given.words_are_types:
-        guesses = by_majority(guesses, [words[row] for row in rows])
-    tallies: dict[str, collections.Counter[str]] = collections.defaultdict(collections.Counter)
-    for row, guess in zip(rows, guesses, strict=True):
-        categories[row] = guess
-        tallies[words[row]][guess] += 1
-    for word, tally in tallies.items():
-        shares = ", ".join(f"{count} {category}" for category, count in tally.most_common())
-        log.info(
-            "From their photos, the items of %s are %s",
-            repr(word) if word else "no category",
-            shares,
-        )
-    checking.warn_of_gaps(categories)
-    place = catalog.table.column_names.index("category")
-    return dataclasses.replace(
-        catalog, table=catalog.table.set_column(place, "category", [categories])
-    )
-
-
-def _kept_features(
-    previous: PreparedData | None, catalog: Catalog, replaced: Identity
-) -> Iterator[FeaturesPart]:
-    """Other encoders' features in the new catalogue's order, extended to any new photos."""
-    others = (
-        [x for x in previous.feature_sets if not x.encoder.matches(replaced)] if previous else []
-    )
-    if not previous or not others:
-        return
-
-    def photos(catalog: Catalog) -> Iterator[tuple[str, str]]:
-        return zip(catalog.ids, catalog.column(PHOTO_DIGEST), strict=True)
-
-    old_row = {photo: row for row, photo in enumerate(photos(previous.catalog))}
-    rows = np.array([old_row.get(photo, -1) for photo in photos(catalog)])
-    for old in others:
-        if (rows >= 0).all():
-            blocks, identity = in_row_blocks(old.values, rows), old.encoder
-        elif old.is_reproducible and all(catalog.column(PHOTO_DIGEST)):
-            encoding = Encoding(old.source, previous.folder, previous)
-            blocks, identity = encoding.blocks(catalog), encoding.identity
-        else:
-            message = "The %s features lack new or changed photos; prepare with them again"
-            log.warning(message, old.encoder.name)
-            continue
-        yield _feature_entry(
-            previous.folder, identity, old.source, blocks, len(catalog), old.stages
-        )
-
-
-def _summarise(data: PreparedData, skipped: int) -> None:
+def _summarise(data: PreparedData, bad: BadRows) -> None:
     catalog, stored = data.catalog, data.manifest.outfits
     if data.manifest.skipped:
-        log.warning(
-            "Left out %d bad rows, listed in %s", skipped, data.folder / data.manifest.skipped
-        )
-    digests = np.array(catalog.column(PHOTO_DIGEST)) if catalog.placeholders.any() else np.zeros(0)
-    for digest in np.unique(digests[catalog.placeholders] if len(digests) else digests):
-        rows = np.flatnonzero(digests == digest)
-        message = (
-            "%d items share the photo %r. It looks like a placeholder, so they are never added"
-        )
-        log.warning(message, len(rows), catalog.cell("image", int(rows[0])))
+        log.warning("Left out %s, listed in %s", bad.count, data.folder / data.manifest.skipped)
+    categorising.warn_of_gaps(catalog.column("category"))
     counts = ", ".join(f"{n} {split}" for split, n in stored.splits.items()) if stored else "no"
     encoder = data.features().encoder.name
     log.info(
-        "Prepared %s: %d items, %s outfits, %s features", data.folder, len(catalog), counts, encoder
+        "Prepared %s: %d products, %s outfits, %s features",
+        data.folder,
+        len(catalog),
+        counts,
+        encoder,
     )
+    notes = [
+        f"{n} {why}"
+        for why, n in collections.Counter(catalog.statuses).most_common()
+        if why != SELLABLE
+    ]
+    notes += [f"{n} of doubtful category"] if (n := sum(map(bool, catalog.column(DOUBT)))) else []
+    if notes:
+        log.info("Of these: %s. `uscm inspect --data %s` shows them", "; ".join(notes), data.folder)

@@ -15,15 +15,19 @@ class BadRows:
     """Faults that each spoil one row, so that one pass can list them all."""
 
     lines: list[str] = field(default_factory=list)
+    places: set[str] = field(default_factory=set)
 
     def add(self, where: object, problem: str, remedy: str) -> None:
         self.lines.append(str(InputError(where, problem, remedy)))
+        self.places.add(str(where))
+
+    @property
+    def count(self) -> str:
+        return f"{len(self.places)} bad row" + "s" * (len(self.places) != 1)
 
     def refuse(self) -> None:
         """Raises an InputError with a line for each fault, if there is any."""
         if self.lines:
-            error = InputError(
-                f"{len(self.lines)} bad rows", "see above", "mend them, or give --skip-bad"
-            )
+            error = InputError(self.count, "see above", "mend them, or give --skip-bad")
             error.args = ("\n".join([*self.lines, *error.args[: len(self.lines) > 1]]),)
             raise error

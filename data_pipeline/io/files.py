@@ -1,31 +1,57 @@
 """Reading users' text, and writing so that nothing is left half-done or overwritten."""
 
 import contextlib
+import gzip
 import hashlib
 import json
+import logging
 import os
 import sys
 import uuid
+import zlib
 from collections.abc import Iterator
 from pathlib import Path
 from typing import IO, Any
 
-import charset_normalizer
+import chardet
 
 from data_pipeline.io.errors import InputError
 
-# Among all code pages, a short file is often taken for the wrong one.
-ENCODINGS = ["utf_8", "utf_16", "cp1252"]
+# One Latin code page only, since a short file cannot tell them apart.
+ENCODINGS = "ascii utf-8 utf-8-sig utf-16 utf-16-le utf-16-be cp1252 cp1251 gb18030 cp932".split()  # noqa: SIM905
+
+log = logging.getLogger(__name__)
+
+
+def suffix_of(path: Path) -> str:
+    """In lower case, and without any .gz."""
+    return Path(path.name.casefold().removesuffix(".gz")).suffix
+
+
+def read_bytes(path: Path) -> bytes:
+    """Unpacked, if the name ends in .gz."""
+    try:
+        return (
+            gzip.decompress(path.read_bytes())
+            if path.suffix.casefold() == ".gz"
+            else path.read_bytes()
+        )
+    except (gzip.BadGzipFile, EOFError, zlib.error):
+        raise InputError(path, "this is not a whole gzip file", "download it again") from None
 
 
 def read_text(path: Path) -> str:
-    """The text of a file saved as UTF-8, UTF-16 or Windows-1252."""
-    text = charset_normalizer.from_bytes(path.read_bytes(), cp_isolation=ENCODINGS).best()
-    if text is None:
-        raise InputError(
-            path, "this is not text in UTF-8, UTF-16 or Windows-1252", "save it as UTF-8"
+    content = read_bytes(path)
+    found = chardet.detect(content, max_bytes=len(content) + 1, include_encodings=ENCODINGS)
+    encoding = str(found["encoding"])
+    if not encoding.lower().startswith(("utf", "ascii")):
+        log.warning(
+            "%s is read as %s. If its letters come out wrong, save it as UTF-8", path, encoding
         )
-    return str(text)
+    try:
+        return content.decode(encoding)
+    except (LookupError, UnicodeError):
+        raise InputError(path, "this is not readable text", "save it as UTF-8") from None
 
 
 def file_digest(path: Path) -> str:

@@ -3,40 +3,53 @@
 import csv
 import itertools
 import json
-from collections.abc import Iterable
+import types
+import typing
+from collections.abc import Iterable, Mapping
 from pathlib import Path
 from typing import Any
+
+import pyarrow as pa
 
 from data_pipeline.io.files import replacing, writing_to
 
 ROW_GROUP = 50_000
 
 
-def write_results(records: Iterable[dict[str, Any]], out: Path | None) -> None:
-    """Streams to standard output, or to a file that becomes `out` once all is well."""
+def write_results(records: Iterable[Mapping[str, Any]], line: type, out: Path | None) -> None:
+    """Streams to standard output, or to a file that becomes `out` once all is well.
+
+    `line` is the records' TypedDict, which fixes the columns even where there is no record.
+    """
     suffix, records = out.suffix.casefold() if out else "", iter(records)
+    schema = pa.schema(_arrow_type(line))
     if out and suffix == ".parquet":
-        import pyarrow as pa
         from pyarrow import parquet
 
-        groups = iter(lambda: list(itertools.islice(records, ROW_GROUP)), [])
-        first = pa.Table.from_pylist(next(groups, []))
-        with replacing(out, "wb") as file, parquet.ParquetWriter(file, first.schema) as writer:
-            writer.write_table(first)
-            for group in groups:
-                writer.write_table(pa.Table.from_pylist(group, first.schema))
+        with replacing(out, "wb") as file, parquet.ParquetWriter(file, schema) as writer:
+            while group := list(itertools.islice(records, ROW_GROUP)):
+                writer.write_table(pa.Table.from_pylist(group, schema))
         return
     with writing_to(out) as file:
         if suffix != ".csv":
             file.writelines(json.dumps(record) + "\n" for record in records)
             return
         table = csv.writer(file, lineterminator="\n")
-        for number, record in enumerate(records):
-            if not number:
-                table.writerow(record)
-            table.writerow(map(_cell, record.values()))
+        table.writerow(schema.names)
+        table.writerows([_cell(record[name]) for name in schema.names] for record in records)
+
+
+def _arrow_type(kind: Any) -> pa.DataType:
+    if typing.is_typeddict(kind):
+        return pa.struct({name: _arrow_type(x) for name, x in typing.get_type_hints(kind).items()})
+    if typing.get_origin(kind) in (list, types.UnionType):
+        inner = _arrow_type(typing.get_args(kind)[0])
+        return pa.list_(inner) if typing.get_origin(kind) is list else inner
+    return {str: pa.string(), float: pa.float64(), bool: pa.bool_()}[kind]
 
 
 def _cell(value: Any) -> Any:
-    """Ids stand inside JSON lists, which no spreadsheet takes for a formula, number or date."""
+    """Lists are JSON, in which no spreadsheet takes an id for a number, a date or a formula."""
+    if isinstance(value, str) and value.startswith(("=", "+", "-", "@", "\t", "\r")):
+        return f"'{value}"
     return json.dumps(value) if isinstance(value, list) else value

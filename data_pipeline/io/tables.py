@@ -2,7 +2,7 @@
 
 import itertools
 import re
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -11,12 +11,14 @@ from data_pipeline.io.records import Record, readings
 
 HEADER_WITHIN = 20  # rows; titles and notes may stand above the header
 
+Missing = list[tuple[str, str]]  # our columns, and the headers that they need
+
 
 @dataclass(frozen=True)
 class Table:
     path: Path
     columns: dict[str, list[str]]
-    lines: Sequence[int]  # where each row starts in the file; 0 for one that could not be read
+    lines: Sequence[int]  # where each row starts in the file; 0 for one that is no item
 
     @classmethod
     def of(cls, path: Path, header: Sequence[str], rows: Iterable[Sequence[str]]) -> "Table":
@@ -37,8 +39,19 @@ def read_table(
     path: Path, required: Sequence[str], renames: Mapping[str, str], bad: BadRows
 ) -> Table:
     """Reads a table whose header holds `required`. `renames` maps our column names to theirs."""
-    theirs = {ours: plain(name) for ours, name in renames.items()}
-    header, records = _find_header(path, required, theirs)
+    theirs = {ours: ours for ours in required} | {
+        ours: plain(name) for ours, name in renames.items()
+    }
+    table = read_columns(
+        path, lambda header: [x for x in theirs.items() if x[1] not in header], bad
+    )
+    renamed = {ours: table.columns[name] for ours, name in theirs.items()}
+    return Table(path, table.columns | renamed, table.lines)
+
+
+def read_columns(path: Path, missing: Callable[[list[str]], Missing], bad: BadRows) -> Table:
+    """Reads a table under the first row that, as a header, has nothing `missing`."""
+    header, records = _find_header(path, missing)
     cells: list[list[str]] = [[] for _ in header]
     lines: list[int] = []
     named = max(place for place, name in enumerate(header) if name) + 1
@@ -63,8 +76,7 @@ def read_table(
     columns = {name: column for name, column in zip(header, cells, strict=True) if name}
     if twice := [name for name in columns if header.count(name) > 1]:
         raise InputError(path, f"column {twice[0]!r} stands twice in the header", "rename one")
-    renamed = {ours: columns[name] for ours, name in theirs.items() if name in columns}
-    return Table(path, columns | renamed, lines)
+    return Table(path, columns, lines)
 
 
 def plain(name: str) -> str:
@@ -73,19 +85,17 @@ def plain(name: str) -> str:
 
 
 def _find_header(
-    path: Path, required: Sequence[str], theirs: Mapping[str, str]
+    path: Path, missing: Callable[[list[str]], Missing]
 ) -> tuple[list[str], Iterable[Record]]:
     """The header and the records under it, in the first reading of the file that has one."""
-    closest = (len(required) + 1, 1, list(required))
+    closest = (len(missing([])) + 1, 1, missing([]))
     for records in readings(path):
         for line, record in itertools.islice(records, HEADER_WITHIN):
             header = [plain(name) for name in record]
-            missing = [ours for ours in required if theirs.get(ours, ours) not in header]
-            if not missing:
+            if not (lacking := missing(header)):
                 return header, records
-            closest = min(closest, (len(missing), line, missing))
-    _, line, (ours, *_) = closest
-    problem = f"the header has no column {theirs.get(ours, ours)!r}"
-    raise InputError(
-        f"{path}, row {line}", problem, f"add it, or name yours with --column {ours}=NAME"
-    )
+            closest = min(closest, (len(lacking), line, lacking))
+    _, line, ((ours, theirs), *_) = closest
+    template = " or a template such as image=images/{id}.jpg" * (ours == "image")
+    remedy = f"add it, or name yours with --column {ours}=NAME{template}"
+    raise InputError(f"{path}, row {line}", f"the header has no column {theirs!r}", remedy)

@@ -2,6 +2,7 @@
 
 import collections
 import logging
+from collections.abc import Callable
 
 import numpy as np
 from scipy.sparse import coo_array
@@ -15,15 +16,15 @@ HELD_OUT_SHARE = 0.1  # for valid, and again for test
 log = logging.getLogger(__name__)
 
 
-def split(outfits: list[Outfit]) -> dict[str, list[Outfit]]:
+def split(outfits: list[Outfit], product_of: Callable[[str], str] = str) -> dict[str, list[Outfit]]:
     """Drops copies, and deals whole families of near-copies to train, valid and test.
 
     A family's split comes from a hash of its items, so it does not depend on the file's order
-    and stays put when unrelated outfits are added.
+    and stays put when unrelated outfits are added. Two sizes of a product count as one item.
     """
     distinct: dict[tuple[str, ...], Outfit] = {}
     for outfit in outfits:
-        distinct.setdefault(tuple(sorted(outfit.items)), outfit)
+        distinct.setdefault(tuple(sorted(set(map(product_of, outfit.items)))), outfit)
     if copies := len(outfits) - len(distinct):
         log.info("Dropped %d outfits that are copies of others", copies)
 
@@ -49,5 +50,7 @@ def _families(outfits: list[tuple[str, ...]]) -> np.ndarray:
         for left_out in range(len(items) + 1)  # the last leaves nothing out
         if len(core := items[:left_out] + items[left_out + 1 :]) >= 2
     ]
-    graph = coo_array((np.ones(len(links)), np.array(links).T), shape=(len(outfits),) * 2)
+    graph = coo_array(
+        (np.ones(len(links)), np.array(links, int).reshape(-1, 2).T), shape=(len(outfits),) * 2
+    )
     return connected_components(graph, directed=False)[1]

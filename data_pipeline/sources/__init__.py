@@ -1,21 +1,21 @@
 """Where catalogues and outfits come from: one module for each layout."""
 
-import dataclasses
 from collections.abc import Mapping
 from pathlib import Path
 
 from data_pipeline.io.errors import BadRows, InputError
 from data_pipeline.io.tables import plain
 from data_pipeline.sources import (
+    export,
     ifashion,
     maryland,
+    outfit_table,
     photo_folder,
     polyvore_outfits,
     polyvore_t,
     polyvore_u,
-    table,
 )
-from data_pipeline.sources.base import Source
+from data_pipeline.sources.base import OUTFIT_COLUMNS, Source
 
 __all__ = ["Source", "read_source"]
 
@@ -26,7 +26,6 @@ def read_source(
     path: Path,
     outfits: Path | None,
     renames: Mapping[str, str],
-    photo_root: Path | str | None,
     bad: BadRows,
 ) -> Source:
     """Reads a catalogue table, or a folder of any known layout, and perhaps an outfit table."""
@@ -44,11 +43,9 @@ def read_source(
             problem = f"this is not laid out as {layout.NAME} is ({error!r:.80})"
             raise InputError(path, problem, "check the download") from error
     else:
-        source = table.read(path, renames, bad)
+        source = export.read(
+            path, {x: y for x, y in renames.items() if x not in OUTFIT_COLUMNS}, bad
+        )
     if outfits:
-        source = table.with_outfits(source, outfits, renames, bad)
-    return (
-        dataclasses.replace(source, photo_root=Path(photo_root).absolute())
-        if photo_root
-        else source
-    )
+        source = outfit_table.with_outfits(source, outfits, renames, bad)
+    return source

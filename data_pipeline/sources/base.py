@@ -12,6 +12,15 @@ from data_pipeline.io.tables import Table
 from data_pipeline.outfits.questions import Records, file_name
 
 OUTFIT_COLUMNS = ("outfit_id", "item_id", "split")
+SALE = (
+    "sale_price",
+    "sale_starts",
+    "sale_ends",
+    "sale_dates",
+    "surcharge",
+    "discount",
+    "discount_mode",
+)
 
 
 @dataclass(frozen=True)
@@ -24,6 +33,11 @@ class Source:
     questions: Records = field(default_factory=dict)
     embedded_photos: Callable[[], Iterable[tuple[str, bytes]]] = tuple  # by their `image` cells
     words_are_types: bool = False  # items of one unknown category word are of one category
+    category_columns: Sequence[str] = ()  # further ones that may tell it, the most exact first
+    has_parents: bool = (
+        False  # a platform's export: groups have real ids, and photos may be missing
+    )
+    is_table: bool = False  # so its photos may start above `photo_root`
 
 
 def read_json(path: Path) -> Any:

@@ -1,4 +1,4 @@
-"""Writing the prepared folder's parts.
+"""Writing the prepared folder's parts, and reading them back whole.
 
 They are named after their content and never change. Preparing again writes new parts and then
 replaces the manifest, so a job that has the old ones open is not disturbed.
@@ -11,47 +11,82 @@ import re
 import shutil
 from collections.abc import Iterable, Mapping
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 import pyarrow as pa
 
+from data_pipeline.io.errors import InputError
 from data_pipeline.io.files import file_digest, fingerprint, replacing
 from data_pipeline.outfits.questions import Records
 from data_pipeline.outfits.sets import Outfit
 from data_pipeline.store.manifest import DATA, DRAFT, DataManifest, OutfitsPart
 
-PART = re.compile(r"(items|features|outfits|questions|skipped)-[0-9a-f]{16}(\.arrow|\.npy|\.txt)?")
+PART = re.compile(
+    r"(items|variants|features|spare|outfits|questions|skipped)-[0-9a-f]{16}(\.arrow|\.npy|\.txt)?"
+)
 
 
-def write_items(folder: Path, table: pa.Table) -> str:
+class Damaged(InputError):
+    def __init__(
+        self, path: Path, remedy: str = "run `uscm prepare` again, which mends it"
+    ) -> None:
+        super().__init__(path, "this part is missing or damaged", remedy)
+
+
+def write_table(folder: Path, part: str, table: pa.Table) -> str:
     with (
-        replacing(folder / DRAFT / "items", "wb") as file,
-        pa.ipc.new_file(file, table.schema) as w,
+        replacing(folder / DRAFT / part, "wb") as file,
+        pa.ipc.new_file(file, table.schema) as writer,
     ):
-        w.write_table(table)
-    return _publish(folder, "items", f"{file_digest(folder / DRAFT / 'items')[:16]}.arrow")
+        writer.write_table(table)
+    return _publish(folder, part, f"{file_digest(folder / DRAFT / part)[:16]}.arrow")
 
 
-def write_features(folder: Path, blocks: Iterable[np.ndarray], rows: int) -> str:
-    """Streams blocks [some rows, F] into one .npy file."""
+def read_table(path: Path) -> pa.Table:
+    if not path.is_file() or file_digest(path)[:16] not in path.name:
+        raise Damaged(path)
+    return pa.ipc.open_file(pa.memory_map(str(path))).read_all()
+
+
+def write_array(folder: Path, part: str, blocks: Iterable[np.ndarray], rows: int) -> str:
+    """Streams blocks [some rows, ...] into one .npy file."""
     blocks = iter(blocks)
     first = next(blocks)
-    header = np.lib.format.header_data_from_array_1_0(np.ascontiguousarray(first))
-    header["shape"] = (rows, first.shape[1])
+    header = _header(first.dtype, (rows, *first.shape[1:]))
     digest = hashlib.sha256(repr(header).encode())
-    with replacing(folder / DRAFT / "features", "wb") as file:
+    with replacing(folder / DRAFT / part, "wb") as file:
         np.lib.format.write_array_header_1_0(file, header)
         for block in itertools.chain([first], blocks):
             file.write(content := block.tobytes())
             digest.update(content)
-    return _publish(folder, "features", f"{digest.hexdigest()[:16]}.npy")
+    return _publish(folder, part, f"{digest.hexdigest()[:16]}.npy")
+
+
+def read_array(path: Path) -> np.memmap:
+    """Memory-mapped. It is checked through the file, which keeps its pages out of this process."""
+    try:
+        values = np.lib.format.open_memmap(path, "r")
+        header = hashlib.sha256(repr(_header(values.dtype, values.shape)).encode())
+        with path.open("rb") as file:
+            file.seek(values.offset)
+            digest = hashlib.file_digest(file, lambda: header).hexdigest()[:16]
+    except Exception:  # NumPy passes on those of Python's parser for a damaged header
+        raise Damaged(path) from None
+    if digest not in path.name or not values.flags.c_contiguous:
+        raise Damaged(path)
+    return values
+
+
+def _header(dtype: np.dtype, shape: tuple[int, ...]) -> dict[str, Any]:
+    return {"shape": shape, "fortran_order": False, "descr": np.lib.format.dtype_to_descr(dtype)}
 
 
 def write_outfits(folder: Path, splits: Mapping[str, list[Outfit]]) -> OutfitsPart:
     from data_pipeline.store import dataset
 
     name = fingerprint({split: sorted(outfits) for split, outfits in splits.items()})
-    if not (folder / f"outfits-{name}").exists():
+    if not _holds_outfits(folder / f"outfits-{name}", splits):
         _remove(folder / DRAFT / "outfits")
         dataset.write_outfits(splits, folder / DRAFT / "outfits")
         _publish(folder, "outfits", name)
@@ -59,9 +94,31 @@ def write_outfits(folder: Path, splits: Mapping[str, list[Outfit]]) -> OutfitsPa
     return OutfitsPart(folder=f"outfits-{name}", splits=counts)
 
 
+def _holds_outfits(folder: Path, splits: Mapping[str, list[Outfit]]) -> bool:
+    from data_pipeline.store.dataset import read_outfits
+
+    try:
+        return all(
+            sorted(read_outfits(folder, x)) == sorted(held) for x, held in splits.items() if held
+        )
+    except Exception:  # TFDS and ArrayRecord raise many kinds
+        return False
+
+
+def holds_questions(folder: Path) -> bool:
+    """Whether they are there, and as they were written."""
+    try:
+        records = {
+            x.name: list(map(json.loads, x.read_bytes().splitlines())) for x in folder.iterdir()
+        }
+    except (OSError, ValueError):
+        return False
+    return fingerprint(records) in folder.name
+
+
 def write_questions(folder: Path, records: Records) -> str:
     name = fingerprint(records)
-    if not (folder / f"questions-{name}").exists():
+    if not holds_questions(folder / f"questions-{name}"):
         _remove(folder / DRAFT / "questions")
         for part, lines in records.items():
             with replacing(folder / DRAFT / "questions" / part) as file:
@@ -86,7 +143,9 @@ def switch(folder: Path, manifest: DataManifest, previous: DataManifest | None) 
 
 
 def _publish(folder: Path, part: str, content_name: str) -> str:
-    return (folder / DRAFT / part).replace(folder / f"{part}-{content_name}").name
+    if (path := folder / f"{part}-{content_name}").is_dir():  # a damaged twin
+        _remove(path)
+    return (folder / DRAFT / part).replace(path).name
 
 
 def _remove(path: Path) -> None:

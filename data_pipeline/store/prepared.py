@@ -1,20 +1,25 @@
 """Reading the prepared folder."""
 
+import dataclasses
 from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
 import numpy as np
-import pyarrow as pa
 from jaxtyping import Shaped
 
+from data_pipeline.catalog.audience import audience, is_age_group
 from data_pipeline.catalog.catalog import Catalog
-from data_pipeline.encoders import Identity, has_text_tower, is_known, load_text_tower
+from data_pipeline.catalog.classifying import classify
+from data_pipeline.catalog.columns import GARMENT, WEAR
+from data_pipeline.catalog.products import into_products, with_columns
+from data_pipeline.encoders import Identity, has_text_tower, is_reproducible, load_text_tower
 from data_pipeline.io.errors import InputError
 from data_pipeline.io.files import fingerprint
 from data_pipeline.outfits.questions import TASKS, Questions, file_name, read_questions
 from data_pipeline.outfits.sets import Outfit, padded
+from data_pipeline.store import parts
 from data_pipeline.store.manifest import DATA, PHOTOS, DataManifest, FeaturesPart
 
 
@@ -27,14 +32,14 @@ class FeatureSet:
     stages: tuple[int, ...] = ()  # the widths of the layers that the features join, if several
 
     @classmethod
-    def open(cls, folder: Path, part: FeaturesPart) -> "FeatureSet":
-        values = np.load(folder / part.file, mmap_mode="r")
+    def open(cls, folder: Path, part: FeaturesPart, rows: np.ndarray | None = None) -> "FeatureSet":
+        values: np.ndarray = parts.read_array(folder / part.file)
+        values = values if rows is None or len(rows) == len(values) else values[rows]
         return cls(part.encoder, part.file, values, part.source, part.stages)
 
     @property
     def is_reproducible(self) -> bool:
-        """Whether we know the encoder, and so can make more such features."""
-        return is_known(self.source) or bool(self.source and self.encoder.weights)
+        return is_reproducible(self.source, self.encoder)
 
     @property
     def has_text_tower(self) -> bool:
@@ -57,16 +62,12 @@ class PreparedData:
 
     @classmethod
     def open(cls, folder: Path | str) -> "PreparedData":
+        """Checks every table and array against the digest in its name."""
         folder = Path(folder)
         manifest = DATA.read(folder)
-        try:
-            table = pa.ipc.open_file(pa.memory_map(str(folder / manifest.items))).read_all()
-            feature_sets = [FeatureSet.open(folder, entry) for entry in manifest.features]
-        except (OSError, ValueError, EOFError) as error:
-            problem = f"a part is missing or damaged ({error})"
-            raise InputError(folder, problem, "prepare the data again in a new folder") from None
-        catalog = Catalog(table, Path(manifest.photo_root), folder / PHOTOS)
-        return cls(folder, manifest, catalog, feature_sets)
+        catalog, rows = open_catalog(folder, manifest)
+        features = [FeatureSet.open(folder, part, rows) for part in manifest.features]
+        return cls(folder, manifest, catalog, features)
 
     def features(self, encoder: Identity | None = None) -> FeatureSet:
         """The feature set that `encoder` made; without one, the most recently prepared."""
@@ -78,8 +79,11 @@ class PreparedData:
         raise InputError(self.folder, problem, "prepare again with that --encoder")
 
     def outfits(self, split: str) -> list[Outfit]:
-        """Less the items that have left the catalogue since. The stored outfits stay whole."""
-        from data_pipeline.store.dataset import read_outfits
+        """By product ids, less the items that have left the catalogue.
+
+        The stored ones stay whole.
+        """
+        from data_pipeline.store.dataset import read_outfits  # generation need not wait for TFDS
 
         stored = self.manifest.outfits
         if stored is None or not stored.splits[split]:
@@ -87,12 +91,14 @@ class PreparedData:
         try:
             outfits = read_outfits(self.folder / stored.folder, split)
         except Exception as error:  # TFDS and ArrayRecord raise many kinds
-            problem = f"its outfits are missing or damaged ({type(error).__name__})"
-            raise InputError(
-                self.folder, problem, "prepare the data again in a new folder"
+            raise parts.Damaged(
+                self.folder / stored.folder, "prepare it again with --outfits"
             ) from error
-        rows = self.catalog.rows
-        kept = (Outfit(name, tuple(i for i in items if i in rows)) for name, items in outfits)
+        rows, ids = self.catalog.rows, self.catalog.ids
+        kept = (
+            Outfit(name, tuple({ids[rows[i]]: 0 for i in items if i in rows}))
+            for name, items in outfits
+        )
         return [outfit for outfit in kept if len(outfit.items) > 1]
 
     def outfit_rows(self, split: str) -> np.ndarray:
@@ -105,6 +111,8 @@ class PreparedData:
         part = self.manifest.questions
         if part is None or not (self.folder / part / file_name(split, TASKS[0])).exists():
             return None
+        if not parts.holds_questions(self.folder / part):
+            raise parts.Damaged(self.folder / part, "prepare it again with --outfits")
         return read_questions(self.folder / part, split, self.catalog, known_only=True)
 
     def fingerprint(self, features: FeatureSet) -> str:
@@ -114,3 +122,22 @@ class PreparedData:
         return fingerprint(
             parts, [self.catalog.column(name) for name in ("id", "category", "title")]
         )
+
+
+def open_catalog(folder: Path, manifest: DataManifest) -> tuple[Catalog, np.ndarray | None]:
+    """The products, and their rows in the features if those are not simply in order."""
+    table = parts.read_table(folder / manifest.items)
+    variants = parts.read_table(folder / manifest.variants) if manifest.variants else None
+    catalog = Catalog(table, Path(manifest.photo_root), folder / PHOTOS, variants=variants)
+    return into_products(_understood(catalog)) if manifest.rows_are_variants else (catalog, None)
+
+
+def _understood(catalog: Catalog) -> Catalog:
+    """With the columns that version 1 lacked. Its categories stay as they were."""
+    words = zip(*map(catalog.column, ("subcategory", "shop_category", "category")), strict=True)
+    garments = [classify(paths, "", category).garments[0] for *paths, category in words]
+    stated = (x if is_age_group(x) else "" for x in catalog.column("age_group"))
+    genders, ages = zip(*map(audience, catalog.column("gender"), stated), strict=True)
+    columns = dict(zip((GARMENT, WEAR), zip(*garments, strict=True), strict=True))
+    table = with_columns(catalog.table, gender=genders, age_group=ages, **columns)
+    return dataclasses.replace(catalog, table=table)

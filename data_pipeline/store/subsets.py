@@ -19,11 +19,15 @@ def subset(data: PreparedData, kept: np.ndarray, out: Path) -> PreparedData:
     }
     with DATA.claim(out) as previous:
         features = [
-            entry.changed(file=parts.write_features(out, [each.values[rows]], len(rows)))
+            entry.changed(
+                file=parts.write_array(out, "features", [each.values[rows]], len(rows)), spare=None
+            )
             for entry, each in zip(data.manifest.features, data.feature_sets, strict=True)
         ]
         written = {
-            "items": parts.write_items(out, data.catalog.table.take(rows)),
+            "items": parts.write_table(out, "items", data.catalog.table.take(rows)),
+            "variants": None,
+            "rows_are_variants": False,
             "outfits": parts.write_outfits(out, splits) if any(splits.values()) else None,
             "questions": None,
             "skipped": None,

@@ -13,6 +13,7 @@ from uscm_jax.cli.demo import Demo
 from uscm_jax.cli.diagnose import Diagnose
 from uscm_jax.cli.evaluate import Evaluate
 from uscm_jax.cli.generate import Generate
+from uscm_jax.cli.inspect import Inspect
 from uscm_jax.cli.prepare import Prepare
 from uscm_jax.cli.report import Report
 from uscm_jax.cli.revise import Revise
@@ -26,6 +27,7 @@ COMMANDS: dict[str, Any] = {
     for command in (
         Demo,
         Prepare,
+        Inspect,
         Train,
         Generate,
         Score,
@@ -40,13 +42,6 @@ COMMANDS: dict[str, Any] = {
 
 
 def main(arguments: Sequence[str] | None = None) -> None:
-    command = tyro.extras.subcommand_cli_from_dict(
-        COMMANDS,
-        prog="uscm",
-        description="Wearable, well-matched looks from a shop's photos and outfits.",
-        args=arguments,
-        config=(tyro.conf.FlagCreatePairsOff, tyro.conf.DisallowNone),
-    )
     for package in ("uscm_jax", "data_pipeline"):
         logger = logging.getLogger(package)
         logger.handlers, logger.propagate = [logging.StreamHandler()], False
@@ -54,7 +49,13 @@ def main(arguments: Sequence[str] | None = None) -> None:
     for library in ("absl", "asyncio"):  # through these, Orbax logs the errors that it raises
         logging.getLogger(library).setLevel(logging.CRITICAL)
     try:
-        command.execute()
+        tyro.extras.subcommand_cli_from_dict(
+            COMMANDS,
+            prog="uscm",
+            description="Wearable, well-matched looks from a shop's own export.",
+            args=arguments,
+            config=(tyro.conf.FlagCreatePairsOff, tyro.conf.DisallowNone),
+        ).execute()
     except InputError as error:
         sys.exit(f"uscm: {error}")
     except BrokenPipeError:  # the reader, such as `head`, has had enough

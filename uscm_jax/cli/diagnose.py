@@ -5,6 +5,7 @@ from pathlib import Path
 from typing import Literal
 
 from uscm_jax.cli.common import File, WithStylist
+from uscm_jax.cli.outputs import publish
 
 
 @dataclass(frozen=True)
@@ -23,4 +24,6 @@ class Diagnose(WithStylist):
 
         lines, stylist = Lines.read(self.file), self.stylist()
         found = stylist.diagnose(lines.field("items"), method=self.method, where=lines.where)
-        self.publish(found, self.html, "Diagnoses", stylist)
+        from uscm_jax.editing.diagnosis import DiagnosisLine
+
+        publish(found, DiagnosisLine, self.out, self.html, "Diagnoses", stylist.catalog)

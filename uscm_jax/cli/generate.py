@@ -13,6 +13,7 @@ from data_pipeline.catalog.categories import CODE
 from data_pipeline.io.errors import InputError
 from uscm_jax.cli.common import ShopRules, WithStylist
 from uscm_jax.cli.machine import HostOptions, Hosts
+from uscm_jax.cli.outputs import publish
 from uscm_jax.rules.options import Rules
 
 if TYPE_CHECKING:
@@ -70,6 +71,7 @@ class Generate(WithStylist):
         lines = Lines.read(self.seeds) if self.seeds else None
         stylist = self.stylist(self.hosts)
         from uscm_jax.core import devices
+        from uscm_jax.generation.looks import LookLine
         from uscm_jax.generation.resuming import resumed
 
         seeds = (
@@ -88,11 +90,13 @@ class Generate(WithStylist):
             resumed(job, self.out) if self.out and is_file else contextlib.nullcontext(job) as looks
         ):
             if devices.is_leader():
-                self.publish(
+                publish(
                     _told(looks, sum(map(len, job.groups)) * self.looks),
+                    LookLine,
+                    self.out,
                     self.html,
                     self.title,
-                    stylist,
+                    stylist.catalog,
                 )
             else:
                 collections.deque(looks, maxlen=0)

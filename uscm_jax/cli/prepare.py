@@ -15,8 +15,8 @@ class Prepare:
     """Turn a catalogue, its photos and stylists' outfits into a prepared folder."""
 
     source: Annotated[Path, tyro.conf.Positional, tyro.conf.arg(metavar="SOURCE")]
-    """A catalogue table (CSV, TSV, xlsx, Parquet or JSON Lines), a folder of photos, or a public
-    data set's folder."""
+    """An export of Shopify, WooCommerce, Magento or Wix, a Google or Meta feed, any other table,
+    a folder of photos, or a public data set's folder."""
     out: Path
     """The prepared folder to write or update."""
     outfits: Path | None = None
@@ -29,7 +29,8 @@ class Prepare:
     column: Annotated[
         tyro.conf.UseAppendAction[list[list[str]]], tyro.conf.arg(metavar="OURS=THEIRS ...")
     ] = dataclasses.field(default_factory=list)
-    """Your own names for our columns."""
+    """Your own names for our columns, or a template such as image=images/{id}.jpg. OURS= ignores
+    one. The folder remembers them."""
     categories: Path | None = None
     """A table of word and category, for your own category words."""
     photo_root: Path | None = None
@@ -38,14 +39,16 @@ class Prepare:
     """Leave bad rows out, and record them, in place of refusing."""
     allow_private: bool = False
     """Let photo addresses lead to this machine or its private network."""
+    accept_losses: bool = False
+    """Go on even if over a fifth of the sellable products, or a core category, would go."""
 
     def execute(self) -> None:
         from uscm_jax import prepare
 
         columns = {}
         for pair in (pair for group in self.column for pair in group):
-            ours, _, theirs = pair.partition("=")
-            if not ours or not theirs:
+            ours, sign, theirs = pair.partition("=")
+            if not ours or not sign:
                 raise InputError("--column", f"{pair!r} is not OURS=THEIRS", "write it like id=sku")
             columns[ours] = theirs
         prepare(
@@ -59,4 +62,5 @@ class Prepare:
             photo_root=self.photo_root,
             skip_bad=self.skip_bad,
             allow_private=self.allow_private,
+            accept_losses=self.accept_losses,
         )

@@ -4,6 +4,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 
 from uscm_jax.cli.common import File, ShopRules, WithStylist
+from uscm_jax.cli.outputs import publish
 from uscm_jax.rules.options import Rules
 
 
@@ -33,4 +34,6 @@ class Revise(WithStylist):
             rules=self.shop_rules,
             where=lines.where,
         )
-        self.publish(found, self.html, "Revisions", stylist)
+        from uscm_jax.editing.revision import RevisionLine
+
+        publish(found, RevisionLine, self.out, self.html, "Revisions", stylist.catalog)

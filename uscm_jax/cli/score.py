@@ -1,8 +1,14 @@
 """The score command."""
 
 from dataclasses import dataclass
+from typing import TypedDict
 
 from uscm_jax.cli.common import File, WithStylist
+
+
+class ScoreLine(TypedDict):
+    items: list[str]
+    score: float
 
 
 @dataclass(frozen=True)
@@ -19,4 +25,6 @@ class Score(WithStylist):
         lines = Lines.read(self.file)
         scores = self.stylist().score(lines.field("items"), where=lines.where)
         pairs = zip(lines.field("items"), scores, strict=True)
-        write_results(({"items": ids, "score": round(x, 6)} for ids, x in pairs), self.out)
+        write_results(
+            ({"items": ids, "score": round(x, 6)} for ids, x in pairs), ScoreLine, self.out
+        )

@@ -2,9 +2,15 @@
 
 import dataclasses
 from dataclasses import dataclass
+from typing import TypedDict
 
 from uscm_jax.cli.common import File, ShopRules, WithStylist
 from uscm_jax.rules.options import Rules
+
+
+class SuggestionLine(TypedDict):
+    items: list[str]
+    suggestions: list[str]
 
 
 @dataclass(frozen=True)
@@ -31,4 +37,6 @@ class Suggest(WithStylist):
             where=lines.where,
         )
         pairs = zip(lines.field("items"), found, strict=True)
-        write_results(({"items": ids, "suggestions": best} for ids, best in pairs), self.out)
+        write_results(
+            ({"items": ids, "suggestions": best} for ids, best in pairs), SuggestionLine, self.out
+        )

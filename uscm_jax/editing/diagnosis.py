@@ -61,17 +61,17 @@ class Diagnosis:
 
 
 def diagnoses(
-    outfits: Sequence[Sequence[int]], blame: Blame, pass_mark: float, catalog: Catalog, stages: bool
+    outfits: Sequence[Sequence[str]], blame: Blame, pass_mark: float, catalog: Catalog, stages: bool
 ) -> Iterator[Diagnosis]:
     """`stages` says that the layers are ResNet's four, which alone can name an aspect."""
-    for rows, score, items, matrix in zip(outfits, *blame, strict=True):
-        ids, layers = [catalog.ids[row] for row in rows], matrix[: len(rows), : len(rows)].tolist()
+    for outfit, score, items, matrix in zip(outfits, *blame, strict=True):
+        ids, layers = list(outfit), matrix[: len(outfit), : len(outfit)].tolist()
         pairs = [
             Pair((ids[i], ids[j]), sum(layers[i][j]), layers[i][j])
-            for i, j in itertools.combinations(range(len(rows)), 2)
+            for i, j in itertools.combinations(range(len(outfit)), 2)
         ]
         pairs.sort(key=lambda pair: -pair.blame)
-        suspects = [ids[place] for place in np.argsort(-items[: len(rows)], kind="stable")]
+        suspects = [ids[place] for place in np.argsort(-items[: len(outfit)], kind="stable")]
         passes = bool(score >= pass_mark)
         worst = next(pair for pair in pairs if suspects[0] in pair.items)
         summary = _sentence(suspects[0], worst, passes, catalog, stages)

@@ -79,7 +79,7 @@ def popularity_scores(eval_set: EvaluationSet) -> TaskScores:
 def cosine_scores(features: Float[np.ndarray, "N F"], eval_set: EvaluationSet) -> TaskScores:
     """Items go together as much as their raw features [N, F] are alike."""
     vectors = np.array(features, np.float32)
-    vectors /= np.linalg.norm(vectors, axis=1, keepdims=True)
+    vectors /= np.linalg.norm(vectors, axis=1, keepdims=True) + 1e-12
 
     def summed(sets: Int[np.ndarray, "R S"]) -> np.ndarray:
         return np.sum([vectors[items] * (items != EMPTY)[:, None] for items in sets.T], axis=0)

@@ -41,7 +41,7 @@ class VLMBaseline:
         wishes = [_lines(answer)[:PLACES] for answer in self._answers(stylist, seeds)]
         features = stylist.data.features(stylist.run.encoder)
         vectors = np.array(features.values, np.float32)
-        vectors /= np.linalg.norm(vectors, axis=1, keepdims=True)
+        vectors /= np.linalg.norm(vectors, axis=1, keepdims=True) + 1e-12
         texts = sorted({wish for some in wishes for wish in some})
         found: Any = nearest(vectors, features.embed_texts(texts), 1)[:, 0] if texts else []
         match = dict(zip(texts, found, strict=True))

@@ -16,7 +16,7 @@ class Cap:
     """What one pass through a job has left. Earlier looks choose first."""
 
     catalog: Catalog
-    uses_left: Int[np.ndarray, "N"] | None  # by product; None without a cap
+    uses_left: Int[np.ndarray, "N"] | None  # None without a cap
 
     @classmethod
     def start(cls, catalog: Catalog, options: Options) -> "Cap":
@@ -36,4 +36,4 @@ class Cap:
         return self.uses_left is not None and bool((self.uses_left[self._added(look)] <= 0).any())
 
     def _added(self, look: Look) -> Int[np.ndarray, "_"]:
-        return self.catalog.products[[self.catalog.rows[x] for x in look.items[len(look.seed) :]]]
+        return np.array([self.catalog.rows[x] for x in look.items[len(look.seed) :]], int)

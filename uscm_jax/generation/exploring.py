@@ -22,7 +22,7 @@ class Branch:
 
 def first_tree(job: Job) -> Branch:
     """The search for the first item to add to the job's first seed."""
-    book, seed, ids = job.rulebook, job.seeds[0], job.catalog.ids
+    book, seed, ids = job.rulebook, job.rows_of(0), job.catalog.ids
     seeds = mcts.Seeds(
         padded([seed], job.options.max_items),
         bias=job.generator.bias(1),

@@ -29,7 +29,7 @@ class Job:
     generator: Generator
     catalog: Catalog
     rulebook: Rulebook | None
-    seeds: Sequence[list[int]]  # catalogue rows, of all shards
+    seeds: Sequence[Sequence[str]]  # of all shards; their looks keep these ids
     config: mcts.Config
     options: Options = field(default_factory=Options)
     inputs: str = ""  # a fingerprint of the run and the data
@@ -46,6 +46,9 @@ class Job:
 
     def __iter__(self) -> Iterator[Look]:
         return itertools.chain.from_iterable(self.by_seed())
+
+    def rows_of(self, seed: int) -> list[int]:
+        return [self.catalog.rows[item] for item in self.seeds[seed]]
 
     def by_seed(self) -> Iterator[list[Look]]:
         cap = Cap.start(self.catalog, self.options)
@@ -83,10 +86,10 @@ class Job:
         plans = [
             (place, tags)
             for place, (seed, _) in enumerate(attempts)
-            for tags in (book.plans(self.seeds[seed]) if book else [()])
+            for tags in (book.plans(self.rows_of(seed)) if book else [()])
         ]
         chosen, tries = zip(*(attempts[place] for place, _ in plans), strict=True)
-        rows = [self.seeds[seed] for seed in chosen]
+        rows = [self.rows_of(seed) for seed in chosen]
         grown = mcts.Seeds(padded(rows, options.max_items), bias=self.generator.bias(len(rows)))
         if book:
             grown = grown._replace(rules=book.for_seeds([tags for _, tags in plans]))
@@ -105,6 +108,7 @@ class Job:
                 if finished or not book
                 else book.why_not(seed, tags, options.max_items)
             )
-            look = Look(ids(items), ids(seed), float(value), *status)
+            given = list(self.seeds[attempts[place][0]])
+            look = Look(given + ids(items[len(given) :]), given, float(value), *status)
             best[place] = max(best.get(place, look), look, key=lambda x: (x.is_ok, x.score))
         return list(best.values())

@@ -12,7 +12,9 @@ def prompt_bias(prompt: str, features: FeatureSet, categories: np.ndarray) -> np
     """[N] a bonus for each item, by how its photo answers the prompt within its category."""
     (words,) = features.embed_texts([f"{prompt} fashion"])
     blocks = (np.float32(x) for x in in_row_blocks(features.values))
-    likeness = np.concatenate([block @ words / np.linalg.norm(block, axis=1) for block in blocks])
+    likeness = np.concatenate(
+        [block @ words / (np.linalg.norm(block, axis=1) + 1e-12) for block in blocks]
+    )
     own = categories[: len(likeness)]  # any external items follow, and are never added
     counts = np.maximum(np.bincount(own), 1)
     likeness -= (np.bincount(own, likeness) / counts)[own]

@@ -1,6 +1,7 @@
 """Keeping a job's finished groups beside its output, so that the same command can go on."""
 
 import contextlib
+import hashlib
 import logging
 import shutil
 from collections.abc import Iterator
@@ -8,8 +9,7 @@ from pathlib import Path
 
 import pydantic
 
-from data_pipeline.io.errors import InputError
-from data_pipeline.io.files import fingerprint, replacing
+from data_pipeline.io.files import file_digest, fingerprint, replacing
 from data_pipeline.io.folders import FolderFormat, Manifest
 from uscm_jax.core import devices
 from uscm_jax.generation.cap import Cap
@@ -41,7 +41,7 @@ def resumed(job: Job, out: Path) -> Iterator[Iterator[Look]]:
                 if draft.name.startswith(f".{out.name}.") and draft.suffix == ".draft":
                     draft.unlink()
         devices.wait_for_all("claimed")
-        done = {path.name for path in parts.glob("*.json")}
+        done = _finished(parts)
         devices.wait_for_all("listed")
         if done:
             log.info("Going on after %d of %d batches", len(done), len(job.groups))
@@ -52,20 +52,25 @@ def resumed(job: Job, out: Path) -> Iterator[Iterator[Look]]:
             shutil.rmtree(folder)
 
 
-def _looks(job: Job, parts: Path, done: set[str]) -> Iterator[Look]:
+def _finished(parts: Path) -> dict[int, Path]:
+    """The batches that are whole, by their first seed. A damaged one is simply made again."""
+    named = ((path, *path.stem.partition("-")) for path in parts.glob("[0-9]*.json"))
+    return {
+        int(start): path for path, start, _, digest in named if file_digest(path)[:16] == digest
+    }
+
+
+def _looks(job: Job, parts: Path, done: dict[int, Path]) -> Iterator[Look]:
     cap = Cap.start(job.catalog, job.options)
     for group in job.groups:
-        path = parts / f"{group.start}.json"
-        if path.name in done:
-            try:
-                looks = LOOKS.validate_json(path.read_bytes())
-            except ValueError:
-                raise InputError(path, "this is damaged", f"delete {parts.parent}") from None
+        if group.start in done:
+            looks = LOOKS.validate_json(done[group.start].read_bytes())
             for look in looks:
                 cap.charge(look)
         else:
             looks = [look for found in job.looks_of(group, cap) for look in found]
             if devices.is_leader():
-                with replacing(path, "wb") as file:
-                    file.write(LOOKS.dump_json(looks))
+                digest = hashlib.sha256(content := LOOKS.dump_json(looks)).hexdigest()[:16]
+                with replacing(parts / f"{group.start}-{digest}.json", "wb") as file:
+                    file.write(content)
         yield from looks

@@ -9,11 +9,12 @@ import jinja2
 
 from data_pipeline.catalog.catalog import Catalog
 from data_pipeline.catalog.categories import CODE
+from data_pipeline.catalog.inspection import Product
 from data_pipeline.catalog.photos import data_address
 from uscm_jax.pages.graph import panels
 
 MOST_CARDS = 10_000  # beyond this a page grows too large to mail or to open quickly
-CARDS_AT_ONCE = 24
+CARDS_AT_ONCE, PRODUCTS_AT_ONCE = 24, 96
 THUMBNAIL = (168, 224)
 
 _templates = jinja2.Environment(
@@ -44,19 +45,41 @@ def write(file: IO[str], title: str, results: Sequence[Any], total: int, catalog
             "html": str(_card(result, pieces)),
             "score": result.score,
             "words": " ".join(
-                " ".join(pieces[item][:3:2]) + " " + pieces[item].category for item in result.items
+                f"{x} {pieces[x].title} {pieces[x].category}" for x in result.items
             ).lower(),
         }
         for result in results
     ]
+    _write_page(file, cards, pieces, title=title, total=total, noun="outfit", at_once=CARDS_AT_ONCE)
+
+
+def write_products(
+    file: IO[str], products: Sequence[Product], total: int, catalog: Catalog
+) -> None:
+    pieces = _Pieces(catalog)
+    cards = [
+        {
+            "html": str(_card(x, pieces)),
+            "score": 0,
+            "words": " ".join(map(str, [*x.line.values(), x.words])).lower(),
+        }
+        for x in products
+    ]
+    _write_page(
+        file, cards, pieces, title="Products", total=total, noun="product", at_once=PRODUCTS_AT_ONCE
+    )
+
+
+def _write_page(
+    file: IO[str], cards: list[dict[str, Any]], pieces: "_Pieces", **facts: Any
+) -> None:
     rows = [piece.row for piece in pieces.values()]
     with ThreadPoolExecutor() as pool:
         photos = dict(
-            zip(rows, pool.map(functools.partial(_thumbnail, catalog), rows), strict=True)
+            zip(rows, pool.map(functools.partial(_thumbnail, pieces.catalog), rows), strict=True)
         )
-    page = _templates.get_template("page.html")
     file.writelines(
-        page.generate(title=title, cards=cards, photos=photos, total=total, at_once=CARDS_AT_ONCE)
+        _templates.get_template("page.html").generate(cards=cards, photos=photos, **facts)
     )
 
 

@@ -6,10 +6,12 @@ import re
 from collections.abc import Callable
 
 import numpy as np
+from jaxtyping import Bool, Int
 
+from data_pipeline.catalog.audience import read_gender
 from data_pipeline.catalog.catalog import Catalog
 from data_pipeline.catalog.categories import CATEGORIES, category_code
-from data_pipeline.catalog.cells import price_reader, read_gender, read_stock
+from data_pipeline.catalog.cells import price_reader, read_stock
 from data_pipeline.io.errors import InputError
 from mcts.quotas import ANY
 from uscm_jax.rules.options import Rules
@@ -19,34 +21,36 @@ COMPARISONS = {"<": operator.lt, "<=": operator.le, ">": operator.gt, ">=": oper
 log = logging.getLogger(__name__)
 
 
-def eligible(catalog: Catalog, rules: Rules) -> np.ndarray:
-    """[N]."""
-    allowed = ~catalog.placeholders & ~catalog.is_external
+def eligible(catalog: Catalog, rules: Rules) -> Bool[np.ndarray, "N"]:
+    """A product is, if one of its variants is in stock and meets every filter."""
+    allowed = ~catalog.flawed & ~catalog.is_external
     allowed &= ~np.isin(catalog.categories, [category_code(name, "ban") for name in rules.ban])
     if gone := [item for item in rules.exclude if item not in catalog.rows]:
         log.warning("%d excluded ids are not in the catalogue, such as %r", len(gone), gone[0])
-    excluded = [catalog.rows[item] for item in rules.exclude if item in catalog.rows]
-    allowed &= ~np.isin(catalog.products, catalog.products[excluded])
-    if not rules.include_out_of_stock:
-        allowed &= catalog.in_stock
+    allowed[[catalog.rows[item] for item in rules.exclude if item in catalog.rows]] = False
     if rules.budget is not None:
         catalog.named("price")
         allowed &= ~np.isnan(catalog.prices)
+    variants, products = catalog.by_variant if rules.filters else (catalog, np.arange(len(catalog)))
+    offered = variants.in_stock | rules.include_out_of_stock
     for condition in rules.filters:
-        allowed &= _meets(catalog, condition)
-    return allowed
+        offered &= _meets(variants, condition)
+    return allowed & (np.bincount(products, offered, len(catalog)) > 0)
 
 
-def tags(catalog: Catalog, rules: Rules) -> tuple[np.ndarray, list[int]]:
-    """[N, M] what must agree within a look, and the genders that it tells apart in column 0."""
-    columns = [np.where(catalog.is_external, ANY, catalog.labels(name)) for name in rules.match]
-    genders = (
-        [] if rules.mix_genders else np.unique(catalog.genders[catalog.genders != ANY]).tolist()
+def tags(catalog: Catalog, rules: Rules) -> tuple[Int[np.ndarray, "N M"], list[tuple[int, ...]]]:
+    """What must agree within a look, and the catalogue's audiences, whose tags come first."""
+    kept_apart = [catalog.codes("gender", "unisex")] * (not rules.mix_genders)
+    kept_apart += [catalog.codes("age_group")] * (not rules.mix_ages)
+    kept_apart = [column for column in kept_apart if len(np.unique(column[column != ANY])) > 1]
+    matched = [np.where(catalog.is_external, ANY, catalog.labels(name)) for name in rules.match]
+    stacked = np.array(kept_apart + matched, np.int32).reshape(-1, len(catalog)).T.copy()
+    audiences = (
+        np.unique(stacked[~catalog.is_external, : len(kept_apart)], axis=0)
+        if kept_apart
+        else np.zeros((0, 0), int)
     )
-    if len(genders) < 2:
-        genders = []
-    stacked = np.array([catalog.genders] * bool(genders) + columns, np.int32)
-    return stacked.reshape(-1, len(catalog)).T.copy(), genders
+    return stacked, list(map(tuple, audiences.tolist()))
 
 
 def _meets(catalog: Catalog, condition: str) -> np.ndarray:

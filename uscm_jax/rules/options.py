@@ -1,5 +1,6 @@
 """A shop's rules, as the user states them. This module is light enough for `uscm --help`."""
 
+import dataclasses
 import math
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -16,6 +17,8 @@ class Rules:
     """Also add items whose in_stock is false."""
     mix_genders: bool = False
     """Let a look hold items of different genders."""
+    mix_ages: bool = dataclasses.field(default=False, kw_only=True)
+    """Let a look hold children's and adults' items."""
     filters: Sequence[str] = ()
     """Conditions on added items, such as colour=red,blue or brand!=Acme or price<=50."""
     match: Sequence[str] = ()

@@ -36,13 +36,15 @@ class Rulebook:
     def __init__(self, catalog: Catalog, rules: Rules) -> None:
         self.catalog, self.rules = catalog, rules
         self.eligible = eligibility.eligible(catalog, rules)
-        tags, self.genders = eligibility.tags(catalog, rules)
+        tags, self.audiences = eligibility.tags(catalog, rules)
         cost, budget = (None, None) if rules.budget is None else _costs(catalog, rules.budget)
-        available = _one_of_each(self.eligible, catalog.products, tags, cost)
-        self.quotas = mcts.Quotas(catalog.categories, catalog.kinds, available, tags, cost)
+        self.quotas = mcts.Quotas(catalog.categories, catalog.kinds, self.eligible, tags, cost)
 
         self.in_catalogue = (
-            np.bincount(catalog.categories[~catalog.is_external], minlength=len(CODE)) > 0
+            np.bincount(
+                catalog.categories[~catalog.is_external & ~catalog.flawed], minlength=len(CODE)
+            )
+            > 0
         )
         templates = np.array([[name in core for name in CATEGORIES] for core in CORES], np.int32)
         banned = [category_code(name, "ban") for name in rules.ban]
@@ -61,7 +63,7 @@ class Rulebook:
     def without(self, products: np.ndarray) -> "Rulebook":
         """With the products that are marked [N] no longer available."""
         other = copy.copy(self)
-        available = self.quotas.available & ~products[self.catalog.products]
+        available = self.quotas.available & ~products
         other.quotas, other._offers = self.quotas._replace(available=available), {}
         return other
 
@@ -72,11 +74,22 @@ class Rulebook:
         return tuple(max(counts, key=counts.__getitem__, default=ANY) for counts in held)
 
     def plans(self, seed: Sequence[int]) -> list[Tags]:
-        """The tags to try for a seed: a unisex one may go with any gender, one at a time."""
+        """The tags to try for a seed: a unisex one may go with any audience, one at a time."""
         tags = self.tags_of(seed)
-        if self.genders and tags[0] == ANY:
-            return [(gender, *tags[1:]) for gender in self.genders]
-        return [tags]
+        suited = [
+            x
+            for x in self.audiences
+            if all(own in (ANY, tag) for own, tag in zip(tags, x, strict=False))
+        ]
+        # An audience without a gender is searched only where no gendered one includes it.
+        exact = [
+            x
+            for x in suited
+            if not any(
+                x != y and all(a in (ANY, b) for a, b in zip(x, y, strict=True)) for y in suited
+            )
+        ]
+        return [(*audience, *tags[len(audience) :]) for audience in exact] or [tags]
 
     def for_seeds(self, tags: Sequence[Tags]) -> mcts.QuotaRules:
         count = len(tags)
@@ -97,7 +110,7 @@ class Rulebook:
 
     def admits(self, items: Sequence[int], choices: np.ndarray) -> np.ndarray:
         """[K] which of the user's own choices [K] the shop's rules let join the items."""
-        quotas = self.quotas._replace(available=self.eligible)
+        quotas = self.quotas
         allowed = quotas.fits(self.tags_of(items), choices)
         if quotas.cost is None:
             return allowed
@@ -159,18 +172,6 @@ def _costs(catalog: Catalog, budget: float) -> tuple[np.ndarray, np.float32]:
     return np.where(priced, np.ceil(amounts / unit), unknown).astype(np.float32), np.float32(
         thousandths // unit
     )
-
-
-def _one_of_each(
-    eligible: np.ndarray, products: np.ndarray, tags: np.ndarray, cost: np.ndarray | None
-) -> np.ndarray:
-    """[N] one eligible size of each product and its tags: the cheapest, or else the first."""
-    rows = np.flatnonzero(eligible)
-    keys = np.column_stack([products, tags])[rows]
-    order = np.lexsort([rows if cost is None else cost[rows], *keys.T])
-    chosen = np.zeros_like(eligible)
-    chosen[rows[order[np.diff(keys[order], axis=0, prepend=ANY - 1).any(1)]]] = True
-    return chosen
 
 
 def _names(mask: np.ndarray, joint: str) -> str:

@@ -9,8 +9,9 @@ import numpy as np
 import pyarrow as pa
 from jaxtyping import Shaped
 
-from data_pipeline.catalog.catalog import EXTERNAL, Catalog
+from data_pipeline.catalog.catalog import Catalog
 from data_pipeline.catalog.categories import CATEGORIES, category_code
+from data_pipeline.catalog.columns import EXTERNAL
 from data_pipeline.catalog.photos import Photos
 from data_pipeline.encoders import load_encoder
 from data_pipeline.encoders.encoding import encoded

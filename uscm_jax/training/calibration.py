@@ -36,7 +36,7 @@ def calibrated_prior(
     counts = category_counts(training, categories)
     prior = jax.tree.map(lambda x: x * np.float32(recipe.prior_weight), CategoryPrior.fit(counts))
     rows = draw_seeds((valid if len(valid) else training)[:SEEDS], categories)
-    seeds = [seed[seed != EMPTY].tolist() for seed in rows if seed[0] != EMPTY]
+    seeds = [catalog.ids_of(seed) for seed in rows if seed[0] != EMPTY]
     wanted = np.asarray(reached(counts)).mean(0)
     free = (book.values.most * book.in_catalogue)[:, None] > np.arange(wanted.shape[1])
     free[FORCED, 0] = False

@@ -36,7 +36,7 @@ class Sampler:
         self.library = negatives.ReplacementPool(np.arange(len(self.categories)), self.categories)
         if recipe.look_alikes:
             vectors = np.array(items.features, np.float32)
-            vectors /= np.linalg.norm(vectors, axis=1, keepdims=True)
+            vectors /= np.linalg.norm(vectors, axis=1, keepdims=True) + 1e-12
             self.look_alikes = nearest(vectors, vectors, self.places)
         trials = [self._draw(np.random.default_rng(trial)) for trial in range(TRIAL_DRAWS)]
         needs = np.array([_needs(batch) for batch in trials])

@@ -19,7 +19,7 @@ from uscm_jax.models.standardising import stages
 
 @pytest.fixture
 def catalog(mango):
-    source = read_source(mango / "catalog.csv", None, {}, None, BadRows())
+    source = read_source(mango / "catalog.csv", None, {}, BadRows())
     return Catalog(pa.table(source.items.columns), source.photo_root, mango)
 
 

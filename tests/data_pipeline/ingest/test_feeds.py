@@ -1,19 +1,19 @@
 """Product feeds as shops really have them."""
 
 import csv
+import gzip
 import io
 import json
-import logging
+from decimal import Decimal
 
 import numpy as np
 import openpyxl
 import pyarrow as pa
 import pytest
-from PIL import Image
+from PIL import Image, ImageCms
 from pyarrow import parquet
 
-from data_pipeline.catalog import cells, photos
-from data_pipeline.catalog.vocabulary import category_of
+from data_pipeline.catalog import photos
 from data_pipeline.ingest import features
 from uscm_jax import InputError, prepare
 
@@ -43,13 +43,6 @@ def files(tmp_path, monkeypatch):
     return tmp_path
 
 
-@pytest.fixture
-def said(caplog, monkeypatch):
-    monkeypatch.setattr(logging.getLogger("data_pipeline"), "propagate", True)
-    caplog.set_level(logging.INFO, "data_pipeline")
-    return caplog
-
-
 def workbook(path):
     book = openpyxl.Workbook()
     book.active.append(["Notes"])
@@ -60,6 +53,13 @@ def workbook(path):
     book.save(path)
 
 
+def typed_parquet(path):
+    table = pa.Table.from_pylist(RECORDS)
+    table = table.set_column(4, "price", table["price"].cast(pa.float32()))
+    table = table.append_column("cost", pa.array([Decimal("1.250")] * 3))
+    parquet.write_table(table.append_column("seen", pa.array([1, 2, 3], pa.timestamp("ns"))), path)
+
+
 RECORDS = [dict(zip(HEADER, row, strict=True)) for row in TYPED]
 SAVED = {
     "bom.csv": lambda path: path.write_bytes(FEED.encode("utf-8-sig")),
@@ -68,6 +68,9 @@ SAVED = {
     "tabs.tsv": lambda path: path.write_text("\n".join(map("\t".join, [HEADER, *ROWS])), "utf-8"),
     "book.xlsx": workbook,
     "feed.parquet": lambda path: parquet.write_table(pa.Table.from_pylist(RECORDS), path),
+    "feed.json": lambda path: path.write_text(json.dumps({"products": RECORDS})),
+    "feed.csv.gz": lambda path: path.write_bytes(gzip.compress(FEED.encode())),
+    "typed.parquet": typed_parquet,
     "feed.jsonl": lambda path: path.write_text("\n".join(map(json.dumps, RECORDS))),
 }
 
@@ -79,57 +82,13 @@ def test_a_feed_as_people_save_it_reads_like_the_clean_one(files, name):
     assert [[catalog.cell(column, row) for column in HEADER] for row in range(3)] == ROWS
 
 
-@pytest.mark.parametrize(
-    ("column", "expected"),
-    [
-        (["$1,234", "$5.50"], ["1234", "5.5"]),
-        (["$1,299", "$49"], ["1299", "49"]),
-        (["1.234", "5,50"], ["1234", "5.5"]),
-        (["1 234,50 zł", "1'000", "29,-", "100"], ["1234.5", "1000", "29", "100"]),
-        (["₹1,23,456.00", ".5", ""], ["123456", "0.5", ""]),
-        (["1,234", "7"], "may hold decimals or thousands"),
-        (["$5", "€6", "€7"], "is not in €"),
-        *(([cell], "is not a price") for cell in ("-5", "free", "10-20", "1.2.3", "from 20 up")),
-    ],
-)
-def test_prices_are_read_or_refused_but_never_guessed(column, expected):
-    read = cells.price_reader(column)
-    if isinstance(expected, list):
-        assert list(map(read, column)) == expected
-    else:
-        with pytest.raises(ValueError, match=expected):
-            read(column[0])
-
-
-def test_everyday_words_name_categories():
-    words = {
-        "tops": ["T-shirt", "Topwear", "Dress shirts", "Tops > Short Sleeve", "Blouses"],
-        "shoes": ["Footwear", "Dress Shoes", "Women > Shoes > New in", "Boots with belt"],
-        "all-body": ["Dresses", "Shirt dress", "all-body", "Dresses & Jumpsuits"],
-        "jewellery": ["Jewelry", "Accessories > Rings"],
-        "bottoms": ["Shorts", "Jeans > Boot Cut"],
-        "other": ["Bikini tops", "Swimwear > Tops", "Bathing suits", "other"],
-        None: [
-            "Sale",
-            "Shoes > Dress",
-            "Home > New in",
-            "Apparel & Accessories > Activewear",
-            "Hats, scarves and gloves",
-            "",
-        ],
-    }
-    assert {
-        ours: [w for w in some if category_of(w) == ours] for ours, some in words.items()
-    } == words
-
-
 def test_a_mapping_overrides_and_a_gap_is_pointed_out(files, said):
     rows = (f"{n},a.png,{['Boots', 'Teile'][n % 2]}" for n in range(200))
     (files / "feed.csv").write_text("\n".join(["id,image,category", *rows]))
     (files / "words.csv").write_text("word,category\nteile,tops\nBoots,other\n")
     catalog = prepare("feed.csv", "data", encoder="pixels", categories="words.csv").catalog
     assert catalog.column("category")[:2] == ["other", "tops"]
-    assert "give no shoes at all" in said.text and "200 items share the photo 'a.png'" in said.text
+    assert "give no shoes at all" in said.text and "200 placeholder photo" in said.text
 
 
 def test_headers_and_cells_that_could_turn_a_rule_off_are_understood_or_named(files, said):
@@ -146,8 +105,14 @@ def test_headers_and_cells_that_could_turn_a_rule_off_are_understood_or_named(fi
         "false",
         "unisex",
     ]
-    with pytest.raises(InputError, match="--column in_stock=availability"):
-        prepare("feed.tsv", "data", columns={"stock": "availability"})
+    (files / "feed.tsv").write_text(
+        "\n".join(rows).replace("availability", "Units on hand"), "utf-8"
+    )
+    with pytest.raises(InputError, match="--column in_stock=units_on_hand"):
+        prepare("feed.tsv", "other", encoder="pixels")
+    assert prepare(
+        "feed.tsv", "other", encoder="pixels", columns={"in_stock": ""}
+    ).catalog.in_stock.all()
 
 
 def test_bad_rows_are_listed_in_one_pass_or_left_out_and_recorded(files):
@@ -184,7 +149,10 @@ def test_preparing_again_encodes_only_new_or_changed_photos(files, monkeypatch):
     before, encode, counts = prepare("feed.csv", "data", encoder="pixels"), features.encoded, []
     monkeypatch.setattr(features, "encoded", lambda *a: counts.append(len(a[2])) or encode(*a))
     (files / "feed.csv").write_text(FEED.replace("19.99,true", "5,false"), encoding="utf-8")
-    assert prepare("feed.csv", "data").features().file == before.features().file and not counts
+    assert (
+        prepare("feed.csv", "data", accept_losses=True).features().file == before.features().file
+        and not counts
+    )
     Image.new("RGB", (20, 30), "green").save("b.png")
     again = prepare("feed.csv", "data")
     assert counts == [1]
@@ -195,15 +163,68 @@ def test_outfits_outlive_a_product_that_leaves_the_feed(files):
     (files / "outfits.csv").write_text("outfit_id,item_id,split\n1,007,train\n1,7,train\n1,S,train")
     prepare("feed.csv", "data", outfits="outfits.csv", encoder="pixels")
     (files / "less.csv").write_text("\n".join(FEED.splitlines()[:3]), encoding="utf-8")
-    assert prepare("less.csv", "data").outfits("train")[0].items == ("007", "7")
+    assert prepare("less.csv", "data", accept_losses=True).outfits("train")[0].items == ("007", "7")
+    prepare("less.csv", "data", outfits="outfits.csv", skip_bad=True)
     assert prepare("feed.csv", "data").outfits("train")[0].items == ("007", "7", "S")
 
 
-def test_sizes_are_one_product_by_group_or_by_photo(files):
-    rows = "1,a.png,tops,g", "2,b.png,tops,g", "3,b.png,tops,", "4,c.png,tops,", "5,b.png,bottoms,"
+def test_a_product_is_the_rows_of_a_group_that_share_a_photo(files):
+    rows = (
+        "1,a.png,tops,g",
+        "2,b.png,tops,g",
+        "3,b.png,tops,g",
+        "4,c.png,tops,",
+        "5,c.png,tops,",
+        "6,c.png,bottoms,",
+    )
     (files / "feed.csv").write_text("\n".join(["id,image,category,group_id", *rows]))
     catalog = prepare("feed.csv", "data", encoder="pixels").catalog
-    assert catalog.products.tolist() == [0, 0, 0, 3, 4]
+    assert catalog.ids == ["1", "2", "4", "6"] and catalog.kinds.tolist() == [0, 0, 2, 3]
+    assert catalog.rows_of(list("123456"), "") == [0, 1, 1, 2, 2, 3]
+
+
+@pytest.mark.parametrize(
+    ("title", "encoding"),
+    [("€10 \u22125", "utf-8"), ("Белая рубашка из хлопка", "cp1251"), ("Crème, niño", "cp1252")],
+)
+def test_text_keeps_its_letters_and_a_guessed_encoding_is_named(files, said, title, encoding):
+    (files / "feed.csv").write_text(f'id,image,category,title\n1,a.png,tops,"{title}"', encoding)
+    assert prepare("feed.csv", "data", encoder="pixels").catalog.title(0) == title
+    assert ("is read as" in said.text) == (encoding != "utf-8")
+
+
+def test_stray_quotes_lose_no_row(files):
+    text = 'id,title,image,category\n1,"Reed,a.png,tops\n2,Heel 3",b.png,shoes\n'
+    (files / "feed.tsv").write_text(text.replace(",", "\t"))
+    assert prepare("feed.tsv", "data", encoder="pixels").catalog.column("image") == [
+        "a.png",
+        "b.png",
+    ]
+    (files / "feed.csv").write_text(text)
+    with pytest.raises(InputError, match="row 2: a stray quote"):
+        prepare("feed.csv", "data")
+
+
+def test_prices_of_nothing_and_of_two_currencies(files):
+    header = "id,image,category,price,currency\n"
+    (files / "feed.csv").write_text(
+        header + "1,a.png,tops,0,USD\n2,b.png,tops,-5,USD\n3,c.png,tops,4,usd"
+    )
+    assert prepare("feed.csv", "data", encoder="pixels").catalog.column("price") == ["", "", "4"]
+    (files / "feed.csv").write_text(header + "1,a.png,tops,20,USD\n2,,tops,3000,JPY")
+    with pytest.raises(InputError, match=r"(?s)JPY.*USD.*photo cell is empty.*1 bad row:"):
+        prepare("feed.csv", "data")
+
+
+def test_a_photo_is_shown_in_the_colours_of_its_profile(files):
+    profile = bytearray(ImageCms.ImageCmsProfile(ImageCms.createProfile("sRGB")).tobytes())
+    red, blue = profile.index(b"rXYZ"), profile.index(b"bXYZ")
+    profile[red], profile[blue] = profile[blue], profile[red]
+    swapped = bytes(profile).replace("sRGB".encode("utf-16-be"), "sBGR".encode("utf-16-be"))
+    Image.new("RGB", (4, 4), "red").save("swapped.png", icc_profile=swapped)
+    assert photos.open_photo(files / "swapped.png", 4).getpixel((0, 0)) == pytest.approx(
+        (0, 0, 255), abs=2
+    )
 
 
 def test_wallets_and_their_like_are_one_kind(files):
@@ -236,8 +257,7 @@ def test_the_mango_export_needs_only_column_options(mango, siglip, tmp_path):
         features=mango / "features/siglip-base-patch16-224.npy",
     ).catalog
     with (mango / "catalog.csv").open(encoding="utf-8") as file:
-        right = np.array([row["category"] for row in csv.DictReader(file)]) == ours.column(
-            "category"
-        )
-    guessed = np.array(ours.column("shop_category")) == "Hats, scarves and gloves"
-    assert right[~guessed].all() and right[guessed].mean() > 0.85 and ours.photo(0).exists()
+        right = [
+            x["category"] == ours.cell("category", ours.rows[x["id"]]) for x in csv.DictReader(file)
+        ]
+    assert np.mean(right) > 0.99 and ours.photo(0).exists()

@@ -75,10 +75,10 @@ def test_columns_can_have_the_shops_own_names(files, uscm):
         (
             "catalog.csv",
             "image",
-            "photo",
+            "snap",
             "catalog.csv, row 1: the header has no column 'image'",
         ),
-        ("catalog.csv", "shoes", "feet", "catalog.csv, row 4: unknown category 'feet'"),
+        ("catalog.csv", "shoes,Boots", "feet,Moss", "catalog.csv, row 4: unknown category 'feet'"),
         ("catalog.csv", "b.png", "gone.png", "catalog.csv, row 3: cannot read the photo"),
         ("catalog.csv", "b.png", "outfits.csv", "catalog.csv, row 3: cannot read the photo"),
         ("catalog.csv", "Boots", "Boots, tall", "catalog.csv, row 4: 5 cells"),

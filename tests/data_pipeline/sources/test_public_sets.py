@@ -9,6 +9,7 @@ import pytest
 from PIL import Image
 from pyarrow import parquet
 
+from data_pipeline.catalog.garments import PHOTO_WORDS
 from data_pipeline.io.errors import BadRows
 from data_pipeline.sources import read_source
 from uscm_jax import InputError, prepare
@@ -32,7 +33,7 @@ def test_real_polyvore_outfits_files(mango, tmp_path):
     (tmp_path / "polyvore_item_metadata.json").symlink_to(
         real / "polyvore_item_metadata.sample.json"
     )
-    source = read_source(tmp_path, None, {}, None, BadRows())
+    source = read_source(tmp_path, None, {}, BadRows())
     judged, asked = (source.questions[f"valid.{task}.jsonl"] for task in ("compatibility", "fitb"))
     real_outfits = {frozenset(line["items"]) for line in judged if line["label"]}
     assert (len(set(source.outfits.columns["outfit_id"])), len(judged), len(asked)) == (
@@ -45,7 +46,7 @@ def test_real_polyvore_outfits_files(mango, tmp_path):
 
 
 def test_real_maryland_files(mango):
-    source = read_source(mango.parent / "maryland-polyvore", None, {}, None, BadRows())
+    source = read_source(mango.parent / "maryland-polyvore", None, {}, BadRows())
     first = [column[0] for column in source.items.columns.values()]
     assert len(set(source.outfits.columns["outfit_id"])) == 1497
     assert [first[0], *first[2:4], first[5]] == ["148259102", "tops", "Cardigans", "22.00"]
@@ -57,7 +58,7 @@ def test_real_polyvore_t_files_with_the_photos_that_are_here(mango, tmp_path):
     data = prepare(
         mango.parent / "polyvore-t", tmp_path, photo_root=root, encoder="pixels", skip_bad=True
     )
-    assert sum(data.manifest.outfits.splits.values()) == 28
+    assert len(data.outfits("valid") + data.outfits("test")) == 28
     assert {"tops", "bottoms", "all-body", "shoes", "bags"} <= set(data.catalog.column("category"))
 
 
@@ -95,21 +96,19 @@ def test_small_polyvore_outfits(tmp_path, packed):
 
 
 def test_small_ifashion(tmp_path, monkeypatch):
-    items = "a,7,//photos.invalid/a,Shirt, white\nb,7,x,Tee\nc,7,x,Top\nd,9,x,Boot\ne,9,x,\na,7,x,"
+    items = "a,7,//photos.invalid/a,Reed, white\nb,7,x,Ash\nc,7,x,Dune\nd,9,x,Moss\ne,9,x,\na,7,x,"
     write(tmp_path, {"item_data.txt": items, "outfit_data.txt": "1,a;d\n2,b;c;d\n"})
     np.save(tmp_path / "features.npy", np.eye(99)[[0, 0, 1, 2]])
     monkeypatch.setattr("data_pipeline.ingest.gathering.fetch_missing", lambda *_: {})
-    monkeypatch.setattr(
-        "data_pipeline.ingest.prepare.guess_categories",
-        lambda *_: ["tops", "tops", "hats", "shoes"],
-    )
+    seen = np.array(["shirt", "shirt", "hat", "boots"])[:, None] == list(PHOTO_WORDS)
+    monkeypatch.setattr("data_pipeline.ingest.categorising.word_scores", lambda *_: seen)
     catalog = prepare(
         tmp_path, tmp_path / "out", encoder="siglip", features=tmp_path / "features.npy"
     ).catalog
     assert catalog.column("category") == ["tops", "tops", "tops", "shoes"]
     assert (catalog.cell("image", 0), catalog.title(0)) == (
         "http://photos.invalid/a",
-        "Shirt, white",
+        "Reed, white",
     )
 
 

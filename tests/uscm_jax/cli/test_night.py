@@ -3,6 +3,7 @@
 import csv
 import json
 import resource
+import shutil
 import signal
 import subprocess
 import sys
@@ -68,16 +69,19 @@ def test_a_killed_job_loses_no_look_and_never_mixes_settings(night, tmp_path, us
     expected, made, make = uscm(*capped), [], Job.looks_of
     monkeypatch.setattr(Job, "looks_of", lambda *given: made.append(given[1].start) or make(*given))
 
-    def after_a_kill(*arguments):
+    def after_a_kill(*arguments, emptied=False):
         made.clear()
         kill_when(
-            command(*capped, "--out", out), lambda: any(tmp_path.glob(".*.progress/*/0.json"))
+            command(*capped, "--out", out), lambda: any(tmp_path.glob(".*.progress/*/0-*.json"))
         )
+        for path in tmp_path.glob(".*.progress/*/0-*.json") if emptied else []:
+            path.write_text("")
         uscm(*arguments, "--out", out)
         assert sorted(path.name for path in tmp_path.iterdir()) == ["looks.jsonl", "seeds.jsonl"]
         return list(map(json.loads, out.read_text().splitlines()))
 
     assert after_a_kill(*capped) == expected and 0 not in made
+    assert after_a_kill(*capped, emptied=True) == expected and made[0] == 0
     assert after_a_kill(*night) != expected and made[0] == 0
 
 
@@ -124,4 +128,12 @@ def test_fine_tuning_starts_from_the_run_and_remembers_its_outfits(shop, stylist
         Seen.read(tuned.folder)
         .has_outfits(stylist.data.outfit_rows("train"), stylist.catalog)
         .all()
+    )
+
+
+def test_a_run_that_was_killed_before_its_prior_makes_no_looks(shop, run, tmp_path, refusal):
+    copy = shutil.copytree(run, tmp_path / "run")
+    RUN.write(copy, RUN.read(copy).changed(category_prior=None))
+    assert "this run is unfinished" in refusal(
+        "generate", "--run", copy, "--data", shop.data, "--all"
     )

@@ -7,6 +7,7 @@ from decimal import Decimal
 
 import numpy as np
 import pytest
+from shops import restocked
 
 from data_pipeline.store.prepared import FeatureSet
 from uscm_jax import InputError, Rules, Stylist, prepare
@@ -38,7 +39,11 @@ def small_shop(stylist, folder, rng):
         csv.writer(file).writerows([rows[0], *(row.values() for row in rows)])
     np.save(folder / "features.npy", stylist.features.values[rng.choice(300, len(rows), False)])
     data = prepare(
-        folder / "catalog.csv", folder / "data", encoder="pixels", features=folder / "features.npy"
+        folder / "catalog.csv",
+        folder / "data",
+        encoder="pixels",
+        features=folder / "features.npy",
+        accept_losses=True,
     )
     return {row["id"]: row for row in rows}, Stylist(stylist.run, data)
 
@@ -213,3 +218,32 @@ def test_a_photo_from_outside_is_judged_like_its_twin_and_never_added(shop, styl
     assert look["items"] == [photo, *stylist.complete([[twin.id]])[0].items[1:]]
     with pytest.raises(InputError, match="name the photo's category"):
         stylist.with_photos({photo: None})
+
+
+def test_children_and_adults_mix_only_when_asked_to(shop, run, tmp_path):
+    def age(item):
+        return ["adult", "kids"][int(item[1:]) % 2]
+
+    small = restocked(shop, run, tmp_path, lambda row: row | {"age_group": age(row["id"])})
+    seeds = [[item] for item in shop.garments]
+    apart, mixed = (small.complete(seeds, rules=Rules(mix_ages=mix)) for mix in (False, True))
+    assert {len(set(map(age, look.items))) for look in apart} == {1}
+    assert {look.status for look in apart} == {"ok"}
+    assert 2 in {len(set(map(age, look.items))) for look in mixed}
+
+
+def test_a_size_names_its_product_and_filters_see_sizes(shop, stylist, tmp_path):
+    header, *rows = (shop.folder / "catalog.csv").read_text().splitlines()
+    sized = [
+        f"{size}{row},{size},{int(size == 'S' or n % 2)}"
+        for n, row in enumerate(rows)
+        for size in "SL"
+    ]
+    (tmp_path / "sized.csv").write_text("\n".join([f"{header},size,qty", *sized]))
+    data = prepare(
+        tmp_path / "sized.csv", tmp_path / "data", encoder="pixels", photo_root=shop.folder
+    )
+    small, large = Stylist(stylist.run, data), Rules(filters="size=L")
+    (look,), (twin,) = small.complete([["LW0007"]]), stylist.complete([["W0007"]])
+    assert look.items == ["LW0007", *(f"S{item}" for item in twin.items[1:])]
+    assert {int(x[2:]) % 2 for x in small.suggest([["SW0007"]], top=50, rules=large)[0]} == {1}

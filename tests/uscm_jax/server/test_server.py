@@ -143,7 +143,7 @@ def test_preparing_again_does_not_disturb_a_running_server(shop, stylist, tmp_pa
         for count in (5, 6, 7):
             lines = (shop.folder / "catalog.csv").read_text().splitlines()[:count]
             (tmp_path / "few.csv").write_text("\n".join(lines))
-            prepare(tmp_path / "few.csv", data, photo_root=shop.folder)
+            prepare(tmp_path / "few.csv", data, photo_root=shop.folder, accept_losses=True)
         outfits = [["W0200", item] for item in stylist.catalog.ids[:12]]
         answers = pool.map(lambda items: client.post("/api/score", json={"items": items}), outfits)
         assert [x.json()["score"] for x in answers] == pytest.approx(

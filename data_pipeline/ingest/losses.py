@@ -1,0 +1,38 @@
+"""Refusing a feed that would take too much of last night's catalogue away."""
+
+from pathlib import Path
+
+import numpy as np
+
+from data_pipeline.catalog.catalog import Catalog
+from data_pipeline.catalog.categories import CODE
+from data_pipeline.io.errors import InputError
+
+MOST_LOST = 0.2
+CORE_CATEGORIES = ("tops", "bottoms", "all-body", "shoes")
+GUARDING_COLUMNS = ("in_stock", "price", "gender")  # without one, a rule would silently lapse
+
+
+def refuse_losses(source: Path, before: Catalog, after: Catalog) -> None:
+    was, now = before.sellable, after.sellable
+    rows = np.array([after.rows.get(item, -1) for item in before.ids])
+    lost = was & ~((rows >= 0) & now[rows])
+    priced = was & ~lost & np.isfinite(before.prices)
+    problem = None
+    if lost.sum() > MOST_LOST * was.sum():
+        problem = f"{lost.sum()} of the {was.sum()} sellable products would go"
+    elif gone := [
+        x
+        for x in CORE_CATEGORIES
+        if CODE[x] in before.categories[was] and CODE[x] not in after.categories[now]
+    ]:
+        problem = f"all sellable {' and '.join(gone)} would go"
+    elif gone := [
+        x for x in GUARDING_COLUMNS if any(before.column(x)) and not any(after.column(x))
+    ]:
+        problem = f"the {' and the '.join(gone)} column would go"
+    elif (unpriced := np.isnan(after.prices[rows[priced]]).sum()) > MOST_LOST * was.sum():
+        problem = f"{unpriced} of the {was.sum()} sellable products would lose their price"
+    if problem:
+        remedy = "the earlier data is kept. Check the feed and its photos, or give --accept-losses"
+        raise InputError(source, problem, remedy)

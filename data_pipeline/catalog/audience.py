@@ -1,6 +1,7 @@
 """Whom a product is for: its gender and its age group."""
 
 import functools
+import re
 from collections.abc import Iterable, Mapping
 
 from data_pipeline.catalog.garments import data_table
@@ -8,7 +9,7 @@ from data_pipeline.catalog.vocabulary import words_of
 
 ADULT = "adult"
 WORDS = data_table("cell_words.toml")
-GENDERS, AGE_GROUPS, UNSURE = WORDS["genders"], WORDS["age_groups"], WORDS["unsure"].split()
+GENDERS, AGE_GROUPS, UNSURE = WORDS["genders"], WORDS["age_groups"], set(WORDS["unsure"].split())
 SHORT_GENDERS = {"f": "women", "w": "women", "m": "men"}
 SHORT_GENDERS |= dict.fromkeys(["u", "all", "any", "both", "n a", "na", "none"], "unisex")
 
@@ -19,33 +20,53 @@ def audience(gender: str, age_group: str, *clues: str) -> tuple[str, str]:
 
     Raises ValueError for an age group that is not known.
     """
-    ages = _named(words_of(age_group), AGE_GROUPS)
-    if age_group and not ages:
+    if age_group and not is_age_group(age_group):
         raise ValueError(f"{age_group!r:.40} is not an age group")
-    stated, ages = read_gender(gender), ages or _named(words_of(gender), AGE_GROUPS)
-    named = _named(words_of(gender), GENDERS)
-    for words in map(words_of, clues):
-        ages = ages or _named(words, AGE_GROUPS)
-        named = named or ([] if stated else _named(words, GENDERS))
+    ages = _named(_words(age_group), AGE_GROUPS) or _named(_words(gender), AGE_GROUPS)
+    stated, named = read_gender(gender), _named(_words(gender), GENDERS)
+    for words in map(_words, clues):
+        own = _named(words, GENDERS)
+        # As in "Women > Baby Tees", or a hoodie that is filed under both.
+        is_grown = not {"women", "men"}.isdisjoint(own)
+        ages = ages or (
+            [ADULT] if is_grown and _named(words, AGE_GROUPS) else _named(words, AGE_GROUPS)
+        )
+        named = named or ([] if stated else own)
     is_child = bool(named) and set(named) <= {"girls", "boys", "unisex"} and named != ["unisex"]
-    age = next(iter(ages), "kids" if is_child else ADULT)
+    age = ADULT if ADULT in ages else next(iter(ages), "kids" if is_child else ADULT)
     found = stated or _one_gender(named)
     return {"women": "girls", "men": "boys"}.get(found, found) if age != ADULT else found, age
 
 
 def is_age_group(cell: str) -> bool:
-    return bool(_named(words_of(cell), AGE_GROUPS))
+    return bool(_named(_words(cell), AGE_GROUPS))
 
 
 def sure_words(title: str) -> str:
     """A title or tags as a clue: without the words that often mean something else there."""
-    words = words_of(title.replace("'s", "s").replace("\u2019s", "s"))
+    text = re.sub(
+        r"\b(boy|girl)(?:s?['\u2019]s?)(?!\w)|(?:^|\bfor )(boy|girl)s\b",
+        r"\1\2swear",
+        title.casefold(),
+    )
+    words = _words(
+        re.sub("['\u2019]s", "s", text).replace("niña", "ninas").replace("niño", "ninos")
+    )
     return " ".join(word for word in words if word in _KNOWN and word not in UNSURE)
+
+
+def _words(text: str) -> list[str]:
+    """With the first part of a German compound, and a size in months, as words of their own."""
+    words = words_of(re.sub(r"(?i)\b\d\d?\s?-\s?\d\d?[ -]?(m|mo|months)\b", " infant ", text))
+    return [
+        *words,
+        *(start for word in words for start in WORDS["starts"] if word.startswith(start)),
+    ]
 
 
 def read_gender(cell: str) -> str:
     """A word that is not known stands as a gender of its own."""
-    words = words_of(cell)
+    words = _words(cell)
     if named := _named(words, GENDERS) or [
         SHORT_GENDERS[x] for x in words if x in SHORT_GENDERS and max(map(len, words)) == 1
     ]:

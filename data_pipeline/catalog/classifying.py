@@ -88,6 +88,8 @@ def _weigh(evidence: tuple[Named, ...], category: str | None) -> Classified:
         elif not garments or (is_vague and _may_replace(garments[0], own[0])):
             doubt = Doubt.TITLE if named is evidence[-1] and not garments else doubt
             garments = own
+        elif _within(own, (x for each in evidence for x in each.overruled if not x.is_general)):
+            garments = own
         elif named is evidence[-1]:
             doubt = Doubt.CONFLICT
     if wear in UNDRESSED and all(x.name == NOT_WORN and category for x in garments):
@@ -105,5 +107,7 @@ def _may_replace(general: Garment, exact: Garment) -> bool:
     """Shops file hats under accessories, jackets under tops, and tights under bottoms."""
     if general.category == "accessories":
         return exact.slot not in CLOTHES
+    if general.slot == "knit":
+        return exact.slot != NOT_WORN
     is_near = exact.category in ("outerwear", "scarves", "all-body") or exact.wear in UNDRESSED
     return general.category in ("tops", "bottoms") and is_near

@@ -29,6 +29,7 @@ class Named(NamedTuple):
 
     garments: tuple[Garment, ...] = ()  # all that they may mean, the likeliest first
     wear: str | None = None
+    overruled: tuple[Garment, ...] = ()  # by a deeper part; "Dresses/Skirts" may be a list
 
 
 def words_of(text: str) -> Words:
@@ -67,10 +68,15 @@ def of_paths(cell: str) -> Named:
         return Named(tuple(dict.fromkeys([Garment(NOT_WORN), *last])))
     paths = [_of_path(path) for path in re.split(r";|(?<=\S),(?=\S)|,(?=[^>/,&]*[>/])", cell)]
     wear = next((path.wear for path in paths if path.wear and path.garments), None)
-    named = [garment for path in paths for garment in path.garments]
-    worn = [garment for garment in named if garment.slot != NOT_WORN] or named
-    exact = [garment for garment in worn if not garment.is_general] or worn
-    return Named(tuple(dict.fromkeys(exact)), wear or next((x.wear for x in paths if x.wear), None))
+    named = [path.garments for path in paths if path.garments]
+    worn = [some for some in named if any(x.slot != NOT_WORN for x in some)] or named
+    exact = [
+        x for some in [y for y in worn if not all(x.is_general for x in y)] or worn for x in some
+    ]
+    wear = wear or next((path.wear for path in paths if path.wear), None)
+    return Named(
+        tuple(dict.fromkeys(exact)), wear, tuple(x for path in paths for x in path.overruled)
+    )
 
 
 @functools.lru_cache(2**16)
@@ -88,7 +94,7 @@ def is_for_a_garment(title: str) -> bool:
 
 
 def deciding_wear(wears: Iterable[str | None]) -> str | None:
-    """The first, but swim shorts are no sportswear, and pyjamas filed under lingerie no underwear."""
+    """The first, but swim shorts are no sportswear, nor pyjamas underwear."""
     ranks = {"nightwear": 0, "swimwear": 1, "underwear": 1}
     return min(filter(None, wears), key=lambda wear: ranks.get(wear, 2), default=None)
 
@@ -96,7 +102,7 @@ def deciding_wear(wears: Iterable[str | None]) -> str | None:
 def _of_path(path: str) -> Named:
     """The deepest part that names garments decides, and its parents settle any doubt."""
     garments: Sequence[Garment] = ()
-    wear = None
+    wear, overruled = None, list[Garment]()
     for part in re.split(r">|/|\|", path):
         own = _of_part(part)
         wear = deciding_wear([wear, own.wear])
@@ -109,8 +115,9 @@ def _of_path(path: str) -> Named:
             and not re.search(r"(?i)([^s]s|wear|ry)\s*$", part)
         )
         if agreeing or (own.garments and not is_adjective):
+            overruled += [] if agreeing else garments
             garments = agreeing or own.garments
-    return Named(tuple(garment.worn_as(wear) for garment in garments), wear)
+    return Named(tuple(garment.worn_as(wear) for garment in garments), wear, tuple(overruled))
 
 
 def _of_part(part: str) -> Named:
@@ -141,6 +148,8 @@ def _of_phrase(words: Words) -> Named:
 def _head_noun(words: Words) -> Sequence[str]:
     """The garments that the deciding noun may mean."""
     english, romance, german = (list(_matches(words, _NOUNS[tongue])) for tongue in ENDINGS)
+    if [x[2] for x in english] == [["jeans"]] and (romance or german):  # a fabric, or in a brand
+        english = [] if (romance or german)[-1][0] > english[0][0] else english
     is_phrase = bool(english and romance and english[0][0] == 0 and english[0][1] > romance[0][1])
     if romance and romance[0][0] == 0 and not is_phrase:
         return romance[0][2]

@@ -99,7 +99,10 @@ def _check_ids(checker: Checker) -> None:
 
 def _audiences(checker: Checker, category_columns: Sequence[str]) -> tuple[list[str], list[str]]:
     """Many exports name a gender only in their categories, titles or tags."""
-    paths = map(checker.cells, ("category", *category_columns))
+    infant = dict.fromkeys(map(str, audience.WORDS["google_infant"]), "infant")
+    paths = (
+        [infant.get(x, x) for x in checker.cells(name)] for name in ("category", *category_columns)
+    )
     titles = (list(map(audience.sure_words, checker.cells(name))) for name in ("title", "tags"))
     rows = list(
         zip(checker.cells("gender"), checker.cells("age_group"), *paths, *titles, strict=True)

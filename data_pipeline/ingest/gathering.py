@@ -10,9 +10,7 @@ from typing import Any, TypeVar
 from tqdm.contrib.concurrent import thread_map
 
 from data_pipeline.catalog.catalog import Catalog, held_name
-from data_pipeline.catalog.columns import FLAW, PHOTO_DIGEST
 from data_pipeline.catalog.photos import UNREADABLE, open_photo
-from data_pipeline.catalog.products import PLACEHOLDER
 from data_pipeline.io.fetching import Fetcher, Refused
 from data_pipeline.io.files import file_digest, replacing
 
@@ -30,22 +28,23 @@ def hold(catalog: Catalog, image: str, content: bytes) -> None:
             file.write(content)
 
 
-def doubtful_addresses(catalog: Catalog) -> set[str]:
-    """Those that gave the same picture as another, as a server does during an outage."""
-    addresses = collections.defaultdict(set)
-    columns = map(catalog.column, ("image", PHOTO_DIGEST, FLAW, "group_id"))
-    for image, digest, flaw, group in zip(*columns, strict=True):
-        addresses[digest].add((image, group, flaw == PLACEHOLDER))
-    return {
-        image
-        for some in addresses.values()
-        for image, _, stands_in in some
-        if stands_in or len(some) > 1
+def _doubtful(catalog: Catalog, addresses: list[str], placeholders: Container[str]) -> set[str]:
+    """Those whose held picture is a placeholder or another's too, as in an outage."""
+    held = {x: path for x in addresses if (path := catalog.path_of(x)).exists()}
+    sizes = collections.Counter(path.stat().st_size for path in held.values())
+    found = {
+        x: file_digest(path)[:16]
+        for x, path in held.items()
+        if placeholders or sizes[path.stat().st_size] > 1
     }
+    uses = collections.Counter(found.values())
+    return {x for x, digest in found.items() if uses[digest] > 1 or digest in placeholders}
 
 
-def fetch_missing(catalog: Catalog, fetcher: Fetcher, again: Container[str]) -> dict[str, str]:
-    """Downloads each address that is not held yet, or is to be asked `again`.
+def fetch_missing(
+    catalog: Catalog, fetcher: Fetcher, placeholders: Container[str]
+) -> dict[str, str]:
+    """Downloads each address that is not held yet, or is in doubt.
 
     Says why any failed.
     """
@@ -65,11 +64,12 @@ def fetch_missing(catalog: Catalog, fetcher: Fetcher, again: Container[str]) -> 
         return ""
 
     addresses = [
-        image
-        for image in dict.fromkeys(catalog.column("image"))
-        if image[:4].lower() == "http" and held_name(image)
-        if image in again or not catalog.path_of(image).exists()
+        x
+        for x in dict.fromkeys(catalog.column("image"))
+        if x[:4].lower() == "http" and held_name(x)
     ]
+    again = _doubtful(catalog, addresses, placeholders)
+    addresses = [x for x in addresses if x in again or not catalog.path_of(x).exists()]
     failures = _in_threads(fetch, addresses, "Fetching", DOWNLOADS_AT_ONCE)
     return {address: why for address, why in zip(addresses, failures, strict=True) if why}
 

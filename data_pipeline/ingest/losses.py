@@ -4,19 +4,32 @@ from pathlib import Path
 
 import numpy as np
 
+from data_pipeline.catalog.audience import ADULT
 from data_pipeline.catalog.catalog import Catalog
 from data_pipeline.catalog.categories import CODE
+from data_pipeline.catalog.labels import first_alike
 from data_pipeline.io.errors import InputError
 
 MOST_LOST = 0.2
 CORE_CATEGORIES = ("tops", "bottoms", "all-body", "shoes")
-GUARDING_COLUMNS = ("in_stock", "price", "gender")  # without one, a rule would silently lapse
+# Without one of these, a rule would silently lapse.
+GUARDING_COLUMNS = (
+    "in_stock",
+    "price",
+    "gender",
+    "status",
+    "published",
+    "visible",
+    "product_online",
+)
 
 
 def refuse_losses(source: Path, before: Catalog, after: Catalog) -> None:
     was, now = before.sellable, after.sellable
     rows = np.array([after.rows.get(item, -1) for item in before.ids])
     lost = was & ~((rows >= 0) & now[rows])
+    lost |= was & (first_alike((rows + 1).tolist()) != np.arange(len(rows)))  # merged with another
+    children, still = (np.array(x.column("age_group")) != ADULT for x in (before, after))
     priced = was & ~lost & np.isfinite(before.prices)
     problem = None
     if lost.sum() > MOST_LOST * was.sum():
@@ -33,6 +46,8 @@ def refuse_losses(source: Path, before: Catalog, after: Catalog) -> None:
         problem = f"the {' and the '.join(gone)} column would go"
     elif (unpriced := np.isnan(after.prices[rows[priced]]).sum()) > MOST_LOST * was.sum():
         problem = f"{unpriced} of the {was.sum()} sellable products would lose their price"
+    elif (children & ~lost & was).any() and not still.any():
+        problem = "all children's products would become adults'"
     if problem:
         remedy = "the earlier data is kept. Check the feed and its photos, or give --accept-losses"
         raise InputError(source, problem, remedy)

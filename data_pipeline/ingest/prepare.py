@@ -87,9 +87,9 @@ def prepare(
         whole = variants_of(
             given, checker, categorising.as_columns(found), told.photo_root, out / PHOTOS
         )
-        again = gathering.doubtful_addresses(earlier.catalog) if earlier.catalog else ()
+        placeholders = set(told.placeholders)
         trusted = origin.known if isinstance(origin, Encoding) else None
-        whole = with_photos(whole, given, checker, Fetcher(allow_private), again, trusted)
+        whole = with_photos(whole, given, checker, Fetcher(allow_private), placeholders, trusted)
         rows = np.flatnonzero(checker.sound & (ready.sound(checker.sound, bad) if ready else True))
         if not len(rows) or not (ready or any(whole.take(rows).column(PHOTO_DIGEST))):
             bad.refuse()
@@ -100,7 +100,7 @@ def prepare(
             whole.take(rows),
             earlier=earlier.catalog,
             named_by_group=given.has_parents,
-            known_placeholders=set(told.placeholders),
+            known_placeholders=placeholders,
         )
         rows, absent = (
             rows[firsts],

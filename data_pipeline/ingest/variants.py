@@ -51,7 +51,7 @@ def with_photos(
     source: Source,
     checker: Checker,
     fetcher: Fetcher,
-    again: Container[str],
+    placeholders: Container[str],
     trusted: Container[str] | None,
 ) -> Catalog:
     """Adds each photo's digest.
@@ -60,7 +60,7 @@ def with_photos(
     """
     for image, content in source.embedded_photos():
         gathering.hold(variants, image, content)
-    failures = gathering.fetch_missing(variants, fetcher, again)
+    failures = gathering.fetch_missing(variants, fetcher, placeholders)
     digests, faults = zip(*gathering.digests(variants, trusted), strict=True)
     images, hidden, given = (
         variants.column("image"),

@@ -43,7 +43,7 @@ def read_bytes(path: Path) -> bytes:
 def read_text(path: Path) -> str:
     content = read_bytes(path)
     found = chardet.detect(content, max_bytes=len(content) + 1, include_encodings=ENCODINGS)
-    encoding = str(found["encoding"])
+    encoding = found["encoding"] or "utf-8"
     if not encoding.lower().startswith(("utf", "ascii")):
         log.warning(
             "%s is read as %s. If its letters come out wrong, save it as UTF-8", path, encoding

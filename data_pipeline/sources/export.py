@@ -32,6 +32,12 @@ def read(path: Path, renames: Mapping[str, str], bad: BadRows) -> Source:
     platform = Platform.of(theirs)
     sources = _sources(platform, theirs, renames)
     ours = {name: _first_filled([theirs[x] for x in names]) for name, names in sources.items()}
+    if platform.no_photo and "image" in sources:
+        cells = ([x * (x != platform.no_photo) for x in theirs[name]] for name in sources["image"])
+        ours["image"] = _first_filled(list(cells))
+    for name in ("gender", "age_group") if "attributes" in ours else ():
+        pattern = re.compile(rf'(?:^|,){name}="?([^,"]*)|$')
+        ours.setdefault(name, [pattern.findall(cell)[0] for cell in ours["attributes"]])
     if "stock" in sources:
         ours["stock"] = list(
             map(_agreed_stock, zip(*(theirs[x] for x in sources["stock"]), strict=True))

@@ -22,6 +22,9 @@ def resolve(
     rows = range(len(lines))
     for name in ("id", "group_id", "title", "image", "parent_image", "colour"):
         columns[name] = list(columns.get(name) or [""] * len(lines))
+    columns["id"] = [
+        cell.removeprefix("'") for cell in columns["id"]
+    ]  # a spreadsheet's mark of text
     translated = _translations(columns)
     skipped, is_photo, is_parent, alone = map(marked, ("skip", "photo", "parent", "hidden_alone"))
     kept = [row for row in rows if lines[row] and not skipped[row] and row not in translated]
@@ -42,7 +45,8 @@ def resolve(
     for row in variants:
         colour = next((value for name, value in options[row] if COLOUR.search(name)), "")
         columns["colour"][row] = colour or columns["colour"][row]
-        if alone[parent_of[row]]:
+        is_childless = is_parent[row] and platform.parent_rows == "named"  # so none can be bought
+        if alone[parent_of[row]] or is_childless:
             columns[HIDDEN][row] = "yes"
     _share_photos(columns, variants, parent_of, galleries)
     _name(columns, variants, parent_of, options)
@@ -118,17 +122,16 @@ def _inherit(columns: Columns, pairs: list[tuple[int, int]], is_parent: list[boo
 def _share_photos(
     columns: Columns, variants: list[int], parent_of: dict[int, int], galleries: dict[int, str]
 ) -> None:
-    """A variant without a photo takes one of its colour, or else its parent's first."""
+    """A variant without a photo takes its colour's, or its parent's if no other colour has it."""
     images, colours = columns["image"], columns["colour"]
     of_colour = {
         (parent_of[row], colours[row]): images[row] for row in reversed(variants) if images[row]
     }
+    taken = {(parent, image) for (parent, colour), image in of_colour.items() if colour}
     for row in variants:
-        images[row] = (
-            images[row]
-            or of_colour.get((parent_of[row], colours[row]))
-            or galleries[parent_of[row]]
-        )
+        parent = parent_of[row]
+        shared = "" if (parent, galleries[parent]) in taken and colours[row] else galleries[parent]
+        images[row] = images[row] or of_colour.get((parent, colours[row])) or shared
 
 
 def _name(

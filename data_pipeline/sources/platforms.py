@@ -1,7 +1,7 @@
 """The layouts of shop platforms' exports, as platforms.toml lists them."""
 
 import tomllib
-from collections.abc import Container, Mapping
+from collections.abc import Collection, Container, Mapping
 from importlib import resources
 from typing import Literal
 
@@ -21,6 +21,7 @@ class Platform(pydantic.BaseModel, frozen=True, extra="forbid"):
     when: dict[str, list[Case]] = {}
     parent_rows: Literal["first", "named"] | None = None
     option_names: list[str] = []
+    no_photo: str = ""  # what stands in a cell for none
     bare_photos: tuple[str, str] | None = None  # a pattern of photo ids, and their address
 
     @classmethod
@@ -30,10 +31,15 @@ class Platform(pydantic.BaseModel, frozen=True, extra="forbid"):
 
         return next(platform for platform in (*PLATFORMS, PLAIN) if all(map(has, platform.signs)))
 
-    def sources(self, header: Container[str]) -> dict[str, list[str]]:
+    def sources(self, header: Collection[str]) -> dict[str, list[str]]:
         """For each of our columns, those of this header that fill it."""
         found = {
-            ours: [name for name in names if name in header]
+            ours: [
+                x
+                for name in names
+                for x in header
+                if x == name or (name[0] == "*" and x.endswith(name[1:]))
+            ]
             for ours, names in (PLAIN.columns | self.columns).items()
         }
         for ours in ("gender", "age_group"):

@@ -74,6 +74,13 @@ def test_stock_words_of_five_languages():
                 "Women, Girls",
             )
         ),
+        (("", "", "Kinderjacken"), ("", "kids")),
+        (("", "", "Damenmode > Röcke"), ("women", "adult")),
+        (("female", "adults; teens"), ("women", "adult")),
+        (("", "", "Women > Baby Tees"), ("women", "adult")),
+        (("", "", sure_words("Beastie Boys tee")), ("", "adult")),
+        (("", "", sure_words("Girl's tee")), ("girls", "kids")),
+        (("", "", sure_words("Baby bodysuit 0-3M")), ("", "infant")),
         (("mixte", ""), ("unisex", "adult")),
         (("Kids", ""), ("unisex", "kids")),
         (("Boys & Girls", ""), ("unisex", "kids")),

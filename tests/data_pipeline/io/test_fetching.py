@@ -142,3 +142,6 @@ def test_an_outages_placeholder_is_asked_for_again_and_old_photos_go(tmp_path, m
     assert night(1, outage=True) == {"placeholder photo"}
     assert night(1) == night(2) == night(3) == {"ok"}
     assert len(list(tmp_path.glob("data/photos/*/*"))) == 12
+    with pytest.raises(InputError, match="6 of the 6 sellable"):
+        night(4, outage=True)
+    assert night(4) == {"ok"}

@@ -157,3 +157,11 @@ def test_a_products_ids_outlast_its_sizes(here):
     for _ in range(2):
         catalog = prepare("feed.tsv", "data").catalog
         assert (catalog.ids[0], catalog.rows["tee-m"]) == ("tee-s", 0)
+
+
+def test_a_colour_never_borrows_anothers_photo(inspected):
+    header = "Handle,Title,Option1 Name,Option1 Value,Variant Inventory Qty,Variant Price,Image Src,Variant Image"
+    found = inspected(
+        "export.csv", f"{header}\ntee,Tee,Color,Red,0,5,a.png,a.png\ntee,,,Blue,4,5,,"
+    )
+    assert [line[-1] for line in found] == ["out of stock", "no photo"]

@@ -20,6 +20,7 @@ from data_pipeline.store.prepared import PreparedData
 from uscm_jax.core.limits import check_limits
 from uscm_jax.editing.attribution import FEWEST_ITEMS, Attributor, Method
 from uscm_jax.editing.diagnosis import Diagnosis, diagnoses
+from uscm_jax.editing.reasons import Evidence
 from uscm_jax.editing.revision import Reviser, Revision
 from uscm_jax.editing.suggestion import Ranking, Suggester
 from uscm_jax.generation.exploring import Branch, first_tree
@@ -28,7 +29,9 @@ from uscm_jax.generation.job import Job
 from uscm_jax.generation.looks import Look
 from uscm_jax.generation.options import Options
 from uscm_jax.generation.prompts import prompt_bias
+from uscm_jax.models.attributes import attributes_of
 from uscm_jax.pages.notebook import Results
+from uscm_jax.rules.eligibility import with_attributes
 from uscm_jax.rules.options import USUAL, Rules
 from uscm_jax.rules.rulebook import Rulebook
 from uscm_jax.runs.inputs import features_of
@@ -76,7 +79,11 @@ class Stylist:
         self.suggester = Suggester(index, self.run.recipe.rerank)
         self.attributor = Attributor(index)
         self._reviser, features = Reviser(self.attributor, catalog.categories), self.features
-        self.rulebook = functools.lru_cache(8)(functools.partial(Rulebook, catalog))
+        self.attributes = attributes = functools.cache(lambda: attributes_of(catalog, features))
+
+        @functools.lru_cache(8)
+        def rulebook(rules: Rules) -> Rulebook:
+            return Rulebook(with_attributes(catalog, rules, attributes), rules)
 
         @functools.lru_cache(4)
         def steered(prompt: str) -> Generator:
@@ -85,11 +92,17 @@ class Stylist:
             bias = prompt_bias(prompt, features, catalog.categories)
             return dataclasses.replace(generator, prompt_bias=bias)
 
-        self._steered = steered
+        self._steered, self.rulebook = steered, rulebook
 
     @classmethod
-    def load(cls, run: Path | str, data: Path | str, dtype: Dtype = "float32") -> "Stylist":
-        """Opens a run on any prepared data that has its encoder's features."""
+    def load(
+        cls, run: Path | str | None = None, data: Path | str | None = None, dtype: Dtype = "float32"
+    ) -> "Stylist":
+        """Opens a run, or else the starter, on any prepared data with its encoder's features."""
+        if data is None:
+            raise InputError(
+                "Stylist.load", "no prepared folder is named", 'write load(data="data")'
+            )
         return cls(Run.open(run), PreparedData.open(data), dtype)
 
     def with_photos(self, photos: Mapping[Path | str, str | None]) -> "Stylist":
@@ -230,12 +243,15 @@ class Stylist:
             remedy = f"use {' or '.join(self.attributor.methods)}"
             raise InputError("method", f"this model does not allow {method!r}", remedy)
         found = Results[Diagnosis]([], self.catalog)
+        # A clash can account for blame only in a model whose score counts it.
+        taste = getattr(self.index.embedding.embedded, "taste", None)
+        clashes = taste and Evidence(self.attributes(), taste.vector)
         for rows, ids in zip(
             _batches(self._diagnosable(outfits, where)), _batches(outfits), strict=True
         ):
             blame = self.attributor.blame(padded(rows), method)
             stages = len(self.index.model.stages) == 4 and blame.pairs.shape[-1] == 4
-            found += diagnoses(ids, blame, self.run.pass_mark, self.catalog, stages)
+            found += diagnoses(ids, blame, self.run.pass_mark, self.catalog, stages, clashes)
         return found
 
     def revise(

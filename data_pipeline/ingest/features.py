@@ -16,7 +16,9 @@ from data_pipeline.encoders.encoding import encoded
 from data_pipeline.ingest.earlier import Earlier
 from data_pipeline.io.files import fingerprint
 from data_pipeline.store import parts
+from data_pipeline.store.centres import Centres
 from data_pipeline.store.manifest import DRAFT, FeaturesPart
+from data_pipeline.store.prepared import FeatureSet
 
 JOURNAL_PHOTOS = 256  # the most work that a killed job loses
 SPARE_PHOTOS = 20_000  # kept for products that return; or as many as the catalogue has
@@ -134,3 +136,12 @@ def other_features(
                 "The %s features lack new or changed photos; prepare with them again",
                 part.encoder.name,
             )
+
+
+def with_centres(
+    part: FeaturesPart, features: FeatureSet, catalog: Catalog, earlier: Earlier, out: Path
+) -> FeaturesPart:
+    before = (x.centres for old, x in earlier.features if x and old.encoder.matches(part.encoder))
+    fitting = (x for x in before if x is not None and len(x.axis) == features.values.shape[1])
+    rows = Centres.fit(features.values, catalog.categories, next(fitting, None)).as_array()
+    return part.changed(centres=parts.write_array(out, "centres", [rows], len(rows)))

@@ -16,9 +16,10 @@ from data_pipeline.encoders import (
     source_of,
 )
 from data_pipeline.ingest import categorising, gathering
+from data_pipeline.ingest.baskets import read_baskets, with_baskets
 from data_pipeline.ingest.checking import Checker
 from data_pipeline.ingest.earlier import Earlier
-from data_pipeline.ingest.features import Encoding, other_features
+from data_pipeline.ingest.features import Encoding, other_features, with_centres
 from data_pipeline.ingest.losses import refuse_losses
 from data_pipeline.ingest.outfits import checked_outfits
 from data_pipeline.ingest.ready_made import ReadyMade
@@ -40,6 +41,7 @@ def prepare(
     out: Path | str,
     *,
     outfits: Path | str | None = None,
+    baskets: Path | str | None = None,
     encoder: str | None = None,
     features: Path | str | None = None,
     columns: Mapping[str, str] | None = None,
@@ -56,6 +58,8 @@ def prepare(
         out: a new or empty folder, or one prepared before. Its outfits stay unless new ones are
             given, and other encoders' features are brought up to date too.
         outfits: the outfit table.
+        baskets: a table of orders, whose items count as weak outfits as far as they can be worn
+            together. With either table, the stored outfits of both are replaced.
         encoder: `siglip`, `fashion-clip`, `resnet50`, `pixels`, or a model's hub name or folder.
             When absent, the one that `out` was last prepared with, or else `siglip`. Beside
             `features`, any name for what made them.
@@ -73,7 +77,14 @@ def prepare(
     with DATA.claim(out) as manifest:
         earlier = Earlier.open(out, manifest)
         told = _told(
-            earlier.remembered, columns or {}, categories, photo_root, source, outfits, features
+            earlier.remembered,
+            columns or {},
+            categories,
+            photo_root,
+            source,
+            outfits,
+            baskets,
+            features,
         )
         given = read_source(source, Path(outfits) if outfits else None, told.columns, bad)
         ready = ReadyMade(Path(features), given.items.columns["id"]) if features else None
@@ -107,6 +118,7 @@ def prepare(
             {*whole.ids, *(earlier.catalog.rows if earlier.catalog else ())},
         )
         splits = checked_outfits(given.outfits, catalog, absent, bad) if given.outfits else None
+        orders = read_baskets(Path(baskets), told.columns, bad) if baskets else None
         if not skip_bad:
             bad.refuse()
 
@@ -114,11 +126,7 @@ def prepare(
             origin.write(catalog) if isinstance(origin, Encoding) else origin.write(out, name, rows)
         )
         stored = [main, *other_features(earlier, out, catalog, main.encoder)]
-        feature_sets = (
-            [FeatureSet.open(out, each) for each in stored]
-            if "" in catalog.column("category")
-            else []
-        )
+        feature_sets = [FeatureSet.open(out, each) for each in stored]
         catalog = categorising.by_photos(
             catalog, [found[row] for row in rows], feature_sets, given.words_are_types
         )
@@ -131,7 +139,10 @@ def prepare(
             if catalog.variants
             else None,
             photo_root=str(catalog.photo_root),
-            features=stored,
+            features=[
+                with_centres(*each, catalog, earlier, out)
+                for each in zip(stored, feature_sets, strict=True)
+            ],
             outfits=manifest.outfits if manifest else None,
             questions=manifest.questions if manifest else None,
             skipped=parts.write_skipped(out, bad.lines) if bad.lines else None,
@@ -139,6 +150,8 @@ def prepare(
                 placeholders=sorted({*told.placeholders, *_placeholders(catalog)})
             ),
         )
+        if orders:
+            splits = with_baskets(splits, orders, catalog)
         if splits:
             records = questions_about(given.questions, splits, catalog)
             questions = parts.write_questions(out, records) if records else None

@@ -10,6 +10,7 @@ from jaxtyping import Int
 SPLITS = ("train", "valid", "test")
 MAX_ITEMS = 32
 EMPTY = -1
+BASKET = "order basket "  # starts the id of an outfit that is only what somebody bought
 
 
 class Outfit(NamedTuple):

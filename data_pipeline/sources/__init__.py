@@ -44,7 +44,7 @@ def read_source(
             raise InputError(path, problem, "check the download") from error
     else:
         source = export.read(
-            path, {x: y for x, y in renames.items() if x not in OUTFIT_COLUMNS}, bad
+            path, {x: y for x, y in renames.items() if x not in (*OUTFIT_COLUMNS, "order_id")}, bad
         )
     if outfits:
         source = outfit_table.with_outfits(source, outfits, renames, bad)

@@ -17,6 +17,7 @@ class FeaturesPart(Manifest, frozen=True):
     file: str
     stages: tuple[int, ...] = ()  # the widths of the layers that the features join, if several
     spare: str | None = None  # the features of photos that have left the catalogue
+    centres: str | None = None  # fitted on opening, where there are none
 
     @property
     def is_reproducible(self) -> bool:
@@ -58,7 +59,9 @@ class DataManifest(Manifest, frozen=True):
             self.skipped,
             self.outfits.folder if self.outfits else None,
         )
-        features = (name for part in self.features for name in (part.file, part.spare))
+        features = (
+            name for part in self.features for name in (part.file, part.spare, part.centres)
+        )
         return set(filter(None, (*named, *features)))
 
 

@@ -23,7 +23,7 @@ from data_pipeline.outfits.sets import Outfit
 from data_pipeline.store.manifest import DATA, DRAFT, DataManifest, OutfitsPart
 
 PART = re.compile(
-    r"(items|variants|features|spare|outfits|questions|skipped)-[0-9a-f]{16}(\.arrow|\.npy|\.txt)?"
+    r"(items|variants|features|spare|centres|outfits|questions|skipped)-[0-9a-f]{16}(\.arrow|\.npy|\.txt)?"
 )
 
 

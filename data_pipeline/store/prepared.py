@@ -20,6 +20,7 @@ from data_pipeline.io.files import fingerprint
 from data_pipeline.outfits.questions import TASKS, Questions, file_name, read_questions
 from data_pipeline.outfits.sets import Outfit, padded
 from data_pipeline.store import parts
+from data_pipeline.store.centres import Centres
 from data_pipeline.store.manifest import DATA, PHOTOS, DataManifest, FeaturesPart
 
 
@@ -30,12 +31,21 @@ class FeatureSet:
     values: Shaped[Any, "N F"]  # memory-mapped
     source: str  # what to load the encoder from
     stages: tuple[int, ...] = ()  # the widths of the layers that the features join, if several
+    centres: Centres | None = None
 
     @classmethod
     def open(cls, folder: Path, part: FeaturesPart, rows: np.ndarray | None = None) -> "FeatureSet":
         values: np.ndarray = parts.read_array(folder / part.file)
         values = values if rows is None or len(rows) == len(values) else values[rows]
-        return cls(part.encoder, part.file, values, part.source, part.stages)
+        centres = (
+            Centres.from_array(parts.read_array(folder / part.centres)) if part.centres else None
+        )
+        return cls(part.encoder, part.file, values, part.source, part.stages, centres)
+
+    def with_centres(self, catalog: Catalog) -> "FeatureSet":
+        if self.centres is not None:
+            return self
+        return dataclasses.replace(self, centres=Centres.fit(self.values, catalog.categories))
 
     @property
     def is_reproducible(self) -> bool:

@@ -22,11 +22,11 @@ ShopRules = Annotated[Rules, tyro.conf.arg(name="")]
 
 @dataclass(frozen=True)
 class WithStylist:
-    run: Path
-    """A trained run."""
     data: Path
     """A prepared folder that has the features of the run's encoder."""
     _: dataclasses.KW_ONLY
+    run: Path | None = None
+    """A trained run; the starter when absent."""
     out: Path | None = None
     """The file to write: JSON Lines, or .csv or .parquet. Standard output when absent."""
     dtype: Dtype = "float32"

@@ -44,10 +44,10 @@ class Demo:
             demo.write(self.out, DemoManifest(items=self.items))
             log.info("Drawing a synthetic wardrobe of %d garments", self.items)
             draw_wardrobe(shop, self.items, outfits=4 * self.items)
-            Prepare(shop / "catalog.csv", data, shop / "outfits.csv", "pixels").execute()
+            Prepare(shop / "catalog.csv", data, shop / "outfits.csv", encoder="pixels").execute()
             Train(data, run, steps=DEMO_STEPS).execute()
             looks, page = self.out / "looks.jsonl", self.out / "lookbook.html"
             Generate(
-                run, data, all=True, out=looks, html=page, title="Synthetic wardrobe"
+                data, run=run, all=True, out=looks, html=page, title="Synthetic wardrobe"
             ).execute()
             log.info("Open %s in a browser", page)

@@ -21,6 +21,8 @@ class Prepare:
     """The prepared folder to write or update."""
     outfits: Path | None = None
     """The outfit table: outfit_id, item_id and optionally split."""
+    baskets: Path | None = None
+    """A table of orders, with order_id and item_id, to learn from as weak outfits."""
     encoder: str | None = None
     """siglip (the default), fashion-clip, resnet50, pixels, or a model's hub name or folder.
     Beside --features, the name of what made them."""
@@ -55,6 +57,7 @@ class Prepare:
             self.source,
             self.out,
             outfits=self.outfits,
+            baskets=self.baskets,
             encoder=self.encoder,
             features=self.features,
             columns=columns,

@@ -20,10 +20,10 @@ log = logging.getLogger(__name__)
 class Serve:
     """Serve a JSON API and a styling page."""
 
-    run: Path
-    """A trained run."""
     data: Path
     """A prepared folder that has the features of the run's encoder."""
+    run: Path | None = None
+    """A trained run; the starter when absent."""
     host: str = "127.0.0.1"
     """The address to listen on. Any that others can reach needs a token in USCM_TOKEN."""
     port: int = 8000

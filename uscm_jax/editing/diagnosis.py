@@ -9,6 +9,7 @@ import numpy as np
 
 from data_pipeline.catalog.catalog import Catalog
 from uscm_jax.editing.attribution import Blame
+from uscm_jax.editing.reasons import Evidence, reason_for
 
 # What the MCN paper finds that ResNet's early and late stages compare.
 ASPECTS = {"colour and texture": slice(0, 2), "shape and style": slice(2, 4)}
@@ -28,6 +29,7 @@ class DiagnosisLine(TypedDict):
     suspects: list[str]
     pairs: list[PairLine]
     summary: str
+    reason: str | None
 
 
 class Pair(NamedTuple):
@@ -44,6 +46,7 @@ class Diagnosis:
     suspects: list[str]  # worst first
     pairs: list[Pair]  # worst first
     summary: str
+    reason: str | None = None  # the attribute that accounts for the first suspect's blame
 
     def to_json(self) -> DiagnosisLine:
         pairs = [
@@ -57,11 +60,17 @@ class Diagnosis:
             suspects=self.suspects,
             pairs=pairs,
             summary=self.summary,
+            reason=self.reason,
         )
 
 
 def diagnoses(
-    outfits: Sequence[Sequence[str]], blame: Blame, pass_mark: float, catalog: Catalog, stages: bool
+    outfits: Sequence[Sequence[str]],
+    blame: Blame,
+    pass_mark: float,
+    catalog: Catalog,
+    stages: bool,
+    evidence: Evidence | None = None,
 ) -> Iterator[Diagnosis]:
     """`stages` says that the layers are ResNet's four, which alone can name an aspect."""
     for outfit, score, items, matrix in zip(outfits, *blame, strict=True):
@@ -75,7 +84,22 @@ def diagnoses(
         passes = bool(score >= pass_mark)
         worst = next(pair for pair in pairs if suspects[0] in pair.items)
         summary = _sentence(suspects[0], worst, passes, catalog, stages)
-        yield Diagnosis(ids, float(score), passes, suspects, pairs, summary)
+        reason, first = None, ids.index(suspects[0])
+        if evidence is not None:
+            rows = [catalog.rows[item] for item in ids]
+            names = [f"“{catalog.title(row)}”" for row in rows]
+            reason = reason_for(first, items[first], Evidence(*(x[rows] for x in evidence)), names)
+        if reason:
+            summary = f"The outfit passes, though {reason.sentence}" if passes else reason.sentence
+        yield Diagnosis(
+            ids,
+            float(score),
+            passes,
+            suspects,
+            pairs,
+            summary,
+            reason.attribute if reason else None,
+        )
 
 
 def _sentence(suspect: str, pair: Pair, passes: bool, catalog: Catalog, stages: bool) -> str:

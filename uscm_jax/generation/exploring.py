@@ -27,6 +27,7 @@ def first_tree(job: Job) -> Branch:
         padded([seed], job.options.max_items),
         bias=job.generator.bias(1),
         rules=book and book.for_seeds(book.plans(seed)[:1]),
+        context=book and book.scarcity(book.plans(seed)[:1]),
     )
     found: Any = job.generator.compose(
         seeds, job.config, book.quotas if book else None, job.batch, mcts.search

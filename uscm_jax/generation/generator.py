@@ -98,18 +98,32 @@ class _Guide(NamedTuple):
     categories: Int[Any, "N"]
 
     def evaluate(
-        self, model: OutfitModel, tokens: int, sets: Int[Array, "R S"]
+        self,
+        model: OutfitModel,
+        tokens: int,
+        sets: Int[Array, "R S"],
+        scarcity: Float[Array, "R C"] | None,
     ) -> tuple[Float[Array, "R"], mcts.Query]:
         value, intent = evaluate_sets(model, tokens, self.weights, sets)
         query = mcts.Query(jnp.zeros((len(sets), 1)) if intent is None else intent)
         if self.prior is None:
             return value, query
         gains = self.prior.gains(category_counts(sets, self.categories))
-        return value + self.log_prior(sets), query._replace(groups=gains * model.temperature)
+        gains -= 0 if scarcity is None else scarcity
+        return value + self.log_prior(sets, scarcity), query._replace(
+            groups=gains * model.temperature
+        )
 
-    def log_prior(self, sets: Int[Array, "*R S"]) -> Float[Array, "*R"] | float:
-        prior = self.prior
-        return 0.0 if prior is None else prior.log_prob(category_counts(sets, self.categories))
+    def log_prior(
+        self, sets: Int[Array, "B *W S"], scarcity: Float[Array, "B C"] | None
+    ) -> Float[Array, "B *W"] | float:
+        if self.prior is None:
+            return 0.0
+        counts = category_counts(sets, self.categories)
+        cost = (
+            0 if scarcity is None else jnp.einsum("b...c,bc->b...", jnp.float32(counts), scarcity)
+        )
+        return self.prior.log_prob(counts) - cost
 
 
 @functools.partial(compiled, static_argnums=(0, 1, 2))
@@ -129,8 +143,8 @@ def _compose(
         if seeds.key is not None:
             seeds = seeds._replace(key=jax.random.wrap_key_data(seeds.key, impl="threefry2x32"))
 
-        def evaluate(guide: _Guide, sets: Int[Array, "R S"], _: None) -> PyTree:
-            return guide.evaluate(model, chunks.tokens, sets)
+        def evaluate(guide: _Guide, sets: Int[Array, "R S"], scarcity: PyTree) -> PyTree:
+            return guide.evaluate(model, chunks.tokens, sets, scarcity)
 
         found = method(
             Partial(evaluate, guide), library, seeds, config, constraint=constraint, chunks=chunks
@@ -138,7 +152,7 @@ def _compose(
         if not isinstance(found, mcts.Composition):
             return found
         return found._replace(
-            value=found.value - guide.log_prior(found.items)
+            value=found.value - guide.log_prior(found.items, seeds.context)
         )  # the model's own score
 
     mesh, specs = devices.mesh(), (devices.WHOLE,) * 3 + (devices.SPLIT,)

@@ -92,7 +92,8 @@ class Job:
         rows = [self.rows_of(seed) for seed in chosen]
         grown = mcts.Seeds(padded(rows, options.max_items), bias=self.generator.bias(len(rows)))
         if book:
-            grown = grown._replace(rules=book.for_seeds([tags for _, tags in plans]))
+            tagged = [tags for _, tags in plans]
+            grown = grown._replace(rules=book.for_seeds(tagged), context=book.scarcity(tagged))
         if options.looks > 1:
             heat = np.float32(variations.TEMPERATURE * self.config.simulations)
             keys = seed_keys(options.random_seed, list(map(ids, rows)), tries)

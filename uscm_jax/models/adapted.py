@@ -15,6 +15,7 @@ from data_pipeline.catalog.catalog import Catalog
 from data_pipeline.catalog.categories import CATEGORIES
 from data_pipeline.compute.precision import Dtype, Linear
 from data_pipeline.outfits.sets import EMPTY
+from data_pipeline.store.prepared import FeatureSet
 from uscm_jax.models.base import Batch, Items, OutfitModel, Sets, dropout
 from uscm_jax.models.losses import cross_entropy
 from uscm_jax.models.standardising import stages, unit
@@ -83,7 +84,7 @@ class AdaptedModel(OutfitModel):
         return True
 
     @nn.nowrap
-    def metadata(self, catalog: Catalog) -> Int[np.ndarray, "N T"] | None:
+    def metadata(self, catalog: Catalog, features: FeatureSet) -> Int[np.ndarray, "N T"] | None:
         return hashed_words(catalog.column("title")) if self.vse_weight else None
 
     def setup(self) -> None:

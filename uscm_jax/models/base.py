@@ -14,6 +14,7 @@ from jaxtyping import Float, Int, PyTree, Shaped
 
 from data_pipeline.catalog.catalog import Catalog
 from data_pipeline.compute.precision import Dtype
+from data_pipeline.store.prepared import FeatureSet
 from uscm_jax.models.standardising import unit, whitened, whitening
 
 
@@ -60,6 +61,7 @@ class OutfitModel(nn.Module):
     temperature: float = 0.2  # turns the policy's cosines into logits
     whitening: float = 0.0  # 1 would give every axis of the features the same variance
     input_dropout: float = 0.0
+    centred: bool = False  # its features come less the centres of the catalogue in use
     stages: tuple[int, ...] = ()  # the widths of the features' stages; `fit` sets them
 
     @property
@@ -77,7 +79,7 @@ class OutfitModel(nn.Module):
         return 0
 
     @nn.nowrap
-    def metadata(self, catalog: Catalog) -> PyTree:
+    def metadata(self, catalog: Catalog, features: FeatureSet) -> PyTree:
         """Arrays [N, ...] of all else that the model takes from a catalogue, such as its words."""
         return None
 
@@ -95,7 +97,11 @@ class OutfitModel(nn.Module):
     def standardise(self, statistics: PyTree, features: jax.Array) -> jax.Array:
         """The frozen first step, which training runs only once on features [U, F]."""
         x = features.astype(jnp.float32)
-        return whitened(x, self.stages, statistics) if self.whitening else unit(x)
+        return (
+            whitened(x, self.stages, statistics)
+            if self.whitening
+            else unit(x) * (x.shape[1] ** 0.5 if self.centred else 1)
+        )
 
     def embed(self, items: Items, train: bool) -> Any:
         """Standardised items to a pytree of [U, ...]."""

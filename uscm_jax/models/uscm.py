@@ -1,19 +1,24 @@
 """The Unified Sequential Composition Model: one encoder, a value head and a policy head."""
 
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import flax.linen as nn
 import jax
 import jax.numpy as jnp
-from jaxtyping import Array, Float
+from jaxtyping import Array, Float, Int, PyTree
 
+from data_pipeline.catalog.catalog import Catalog
 from data_pipeline.compute.precision import Linear
 from data_pipeline.outfits.sets import EMPTY
-from uscm_jax.models import style
+from data_pipeline.store.prepared import FeatureSet
+from uscm_jax.models import style, taste
+from uscm_jax.models.attributes import CAN_CLASH, attributes_of, firm
 from uscm_jax.models.base import Batch, Items, ModelOutput, OutfitModel, Sets, dropout
 from uscm_jax.models.losses import focal, info_nce
 from uscm_jax.models.set_encoder import EncoderSize, SetEncoder
 from uscm_jax.models.standardising import unit
+from uscm_jax.models.taste import Taste
+from uscm_jax.models.words import described_words
 
 PAIR_SCALE = 20.0  # lets the pair term reach the size of a logit at a normal learning rate
 
@@ -23,6 +28,12 @@ class Embedded(NamedTuple):
     style: Float[Array, "U KP"] | None = None  # unit length
     popularity: Float[Array, "U"] | None = None
     policy_token: Float[Array, "U W"] | None = None  # where the policy has an encoder of its own
+    taste: Taste | None = None  # outside training, where the model leans on the starter
+
+
+class Described(NamedTuple):
+    words: Int[Any, "U _"]
+    traits: Float[Any, "U T"]
 
 
 class USCM(OutfitModel):
@@ -43,10 +54,28 @@ class USCM(OutfitModel):
     tower_width: int = 128
     tower_dropout: float = 0.0
     tower_temperature: float = 0.15
+    set_share: float = 1.0  # of the value head beside the pair term, once trained: it overfits more
+    word_buckets: int = 0  # an item's words join its features, hashed to this many
+
+    starter_share: float = 0.0  # of the starter's taste; needs centred SigLIP features
+    phrases_only: bool = False  # the trained part sees only answers to the starter's phrases
 
     @property
     def has_policy(self) -> bool:
         return self.policy_weight > 0
+
+    @nn.nowrap
+    def metadata(self, catalog: Catalog, features: FeatureSet) -> "Described":
+        traits = (
+            firm(attributes_of(catalog, features)[:, CAN_CLASH]) if self.starter_share else None
+        )
+        return Described(described_words(catalog) if self.word_buckets else None, traits)
+
+    @nn.nowrap
+    def fit_statistics(self, items: Items) -> PyTree:
+        return super().fit_statistics(items) | (
+            {"taste": taste.shipped()} if self.starter_share else {}
+        )
 
     def setup(self) -> None:
         size = EncoderSize(self.width, self.layers, self.heads, self.feedforward, self.dropout)
@@ -65,27 +94,34 @@ class USCM(OutfitModel):
             self.pair_weights = self.param("pair_weights", nn.initializers.constant(0.3), 2)
 
     def embed(self, items: Items, train: bool) -> Embedded:
-        x = dropout(self, items.features, self.input_dropout, train)
+        inputs = self._inputs(items)
+        x = dropout(self, inputs, self.input_dropout, train)
         fits = x.shape[1] == self.width
         embedded = Embedded(x if fits else self.project(x))
+        if self.starter_share and not train:  # the trained part learns on its own
+            weights = self.variables["statistics"]["taste"]
+            embedded = embedded._replace(
+                taste=Taste.of(weights, items.features, items.category, items.metadata.traits)
+            )
         if self.separate and self.has_policy:
             embedded = embedded._replace(policy_token=x if fits else self.policy_project(x))
         if not self.towers:
             return embedded
-        vectors = [unit(tower(items.features, train)) for tower in self.style_towers]
+        vectors = [unit(tower(inputs, train)) for tower in self.style_towers]
         return embedded._replace(
             style=jnp.concatenate(vectors, axis=1) / self.towers**0.5,
-            popularity=self.popularity_tower(items.features, train)[:, 0],
+            popularity=self.popularity_tower(inputs, train)[:, 0],
         )
 
     def __call__(self, embedded: Embedded, sets: Sets, train: bool) -> ModelOutput:
         summary = self.encoder(embedded.token, sets, train)
-        value = self._value(embedded, summary, sets.rows)
+        value = self._value(embedded, summary, sets.rows, self.set_share)
         if not self.has_policy:
-            return ModelOutput(value)
+            return self._with_taste(ModelOutput(value), embedded.taste, sets.rows)
         if embedded.policy_token is not None:
             summary = self.policy_encoder(embedded.policy_token, sets, train)
-        return ModelOutput(value, self._intent(embedded, summary, sets.rows))
+        output = ModelOutput(value, self._intent(embedded, summary, sets.rows))
+        return self._with_taste(output, embedded.taste, sets.rows)
 
     def latents(self, embedded: Embedded, train: bool) -> jax.Array:
         if embedded.policy_token is None:
@@ -94,7 +130,10 @@ class USCM(OutfitModel):
             latents = self.policy_head(self.policy_encoder.alone(embedded.policy_token, train))
         if embedded.style is not None:
             latents = unit(latents) + self.style_to_latent(jax.lax.stop_gradient(embedded.style))
-        return unit(latents)
+        if embedded.taste is None:
+            return unit(latents)
+        vector, traits = embedded.taste
+        return jnp.concatenate([unit(latents), vector[:, : self._taste_width], traits], axis=1)
 
     def popularity(self, embedded: Embedded) -> jax.Array | None:
         return embedded.popularity
@@ -126,8 +165,47 @@ class USCM(OutfitModel):
     ) -> jax.Array:
         return info_nce(intents, latents, items, self.temperature)
 
-    def _value(self, embedded: Embedded, summary: jax.Array, rows: jax.Array) -> jax.Array:
-        value = self.value_head(summary)[..., 0]
+    @property
+    def _taste_width(self) -> int:
+        """The axes of taste that retrieval reads. Few do where the trained part leads."""
+        return 128 if self.starter_share > 0.5 else 32
+
+    def _inputs(self, items: Items) -> Float[Array, "U _"]:
+        parts = [] if self.phrases_only else [items.features]
+        if self.starter_share:
+            parts.append(1.5 * taste.answers(self.variables["statistics"]["taste"], items.features))
+        if self.word_buckets:
+            words = items.metadata.words
+            buckets = jnp.where(words != EMPTY, words % self.word_buckets, EMPTY)
+            parts.append(3 * jax.nn.one_hot(buckets, self.word_buckets).max(1))
+        return jnp.concatenate(parts, axis=1)
+
+    def _with_taste(
+        self, own: ModelOutput, starter: Taste | None, rows: Int[Array, "G R S"]
+    ) -> ModelOutput:
+        """Likeness takes its share. Clashes fade more slowly, since few outfits show them."""
+        if starter is None:
+            return own
+        share = self.starter_share
+        value = (
+            (1 - share) * own.value
+            + share * starter.likeness(rows)
+            - share**0.5 * starter.clashes(rows)
+        )
+        if own.intent is None:
+            return ModelOutput(value)
+        wanted = unit(style.summed(starter.vector, rows))[..., : self._taste_width]
+        parts = (
+            (1 - share) * own.intent,
+            share * wanted,
+            -self.temperature * share**0.5 * starter.clashes_with(rows),
+        )
+        return ModelOutput(value, jnp.concatenate(parts, axis=-1))
+
+    def _value(
+        self, embedded: Embedded, summary: jax.Array, rows: jax.Array, share: float = 1
+    ) -> jax.Array:
+        value = share * self.value_head(summary)[..., 0]
         if embedded.style is None:
             return value
         pairs = style.pair_similarity(jax.lax.stop_gradient(embedded.style), rows)

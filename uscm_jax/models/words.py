@@ -5,13 +5,37 @@ import zlib
 from collections.abc import Sequence
 
 import numpy as np
+from jaxtyping import Int
 
-from data_pipeline.outfits.sets import padded
+from data_pipeline.catalog.catalog import Catalog
+from data_pipeline.outfits.sets import EMPTY, padded
 
 VOCABULARY, MOST_WORDS = 4096, 12
+DESCRIBING_COLUMNS = (
+    "subcategory",
+    "shop_category",
+    "colour",
+    "fabric",
+    "material",
+    "brand",
+    "collection",
+)
 
 
 def hashed_words(titles: Sequence[str]) -> np.ndarray:
     """int32 [len(titles), T] below VOCABULARY, padded with EMPTY."""
     words = (re.findall(r"\w+", title.casefold())[:MOST_WORDS] for title in titles)
     return padded([[zlib.crc32(word.encode()) % VOCABULARY for word in some] for some in words])
+
+
+def described_words(catalog: Catalog) -> Int[np.ndarray, "N T"]:
+    """The words of each item's title, and its whole cells in the columns that describe it."""
+    cells = [
+        [
+            zlib.crc32(f"{name}={cell}".casefold().encode()) % VOCABULARY if cell else EMPTY
+            for cell in catalog.column(name)
+        ]
+        for name in DESCRIBING_COLUMNS
+        if name in catalog.table.column_names
+    ]
+    return np.column_stack([hashed_words(catalog.column("title")), *cells]).astype(np.int16)

@@ -1,5 +1,6 @@
 """Which products a shop's rules let be added, whatever the outfit."""
 
+import dataclasses
 import logging
 import operator
 import re
@@ -12,8 +13,11 @@ from data_pipeline.catalog.audience import read_gender
 from data_pipeline.catalog.catalog import Catalog
 from data_pipeline.catalog.categories import CATEGORIES, category_code
 from data_pipeline.catalog.cells import price_reader, read_stock
+from data_pipeline.catalog.products import with_columns
 from data_pipeline.io.errors import InputError
+from data_pipeline.io.tables import plain
 from mcts.quotas import ANY
+from uscm_jax.models import attributes
 from uscm_jax.rules.options import Rules
 
 COMPARISONS = {"<": operator.lt, "<=": operator.le, ">": operator.gt, ">=": operator.ge}
@@ -36,6 +40,27 @@ def eligible(catalog: Catalog, rules: Rules) -> Bool[np.ndarray, "N"]:
     for condition in rules.filters:
         offered &= _meets(variants, condition)
     return allowed & (np.bincount(products, offered, len(catalog)) > 0)
+
+
+def with_attributes(catalog: Catalog, rules: Rules, chances: Callable[[], np.ndarray]) -> Catalog:
+    """With a column for each attribute that a rule names, unless the shop has its own."""
+    named = {
+        plain(re.split("[<>!=]", condition)[0]) for condition in (*rules.filters, *rules.match)
+    }
+    if not (
+        wanted := named.intersection(attributes.TABLE["words"]).difference(
+            catalog.table.column_names
+        )
+    ):
+        return catalog
+    columns = {name: cells for name, cells in attributes.named(chances()).items() if name in wanted}
+    variants, products = catalog.by_variant
+    sizes = with_columns(
+        variants.table, **{x: np.take(y, products).tolist() for x, y in columns.items()}
+    )
+    return dataclasses.replace(
+        catalog, table=with_columns(catalog.table, **columns), variants=catalog.variants and sizes
+    )
 
 
 def tags(catalog: Catalog, rules: Rules) -> tuple[Int[np.ndarray, "N M"], list[tuple[int, ...]]]:

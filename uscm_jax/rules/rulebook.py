@@ -10,7 +10,7 @@ import jax
 import jax.numpy as jnp
 import numpy as np
 from jax.tree_util import Partial
-from jaxtyping import Int
+from jaxtyping import Float, Int
 
 import mcts
 from data_pipeline.catalog.catalog import Catalog
@@ -25,6 +25,7 @@ from uscm_jax.rules.status import Status
 CORES = (("tops", "bottoms", "shoes"), ("all-body", "shoes"))
 CLASHES = (("all-body", "tops"), ("all-body", "bottoms"))
 MOST = dict.fromkeys(CATEGORIES, 1) | {"tops": 2, "jewellery": 2, "accessories": 2, "other": 0}
+PLENTY, SCARCITY = 16, 0.7  # products of a category; logits for each halving below that
 EXACT = 2**23  # float32 adds whole numbers up to twice this without rounding
 
 Tags = tuple[int, ...]
@@ -59,6 +60,7 @@ class Rulebook:
         least = np.int32(rules.min_items) if rules.min_items > 2 else None
         self.values = mcts.QuotaRules(most, templates, mixes, least=least, budget=budget)
         self._offers: dict[Tags, Offers] = {}
+        self._scarcities: dict[Tags, np.ndarray] = {}
 
     def without(self, products: np.ndarray) -> "Rulebook":
         """With the products that are marked [N] no longer available."""
@@ -96,6 +98,14 @@ class Rulebook:
         shared = jax.tree.map(lambda x: np.broadcast_to(x, (count, *x.shape)), self.values)
         offers = Offers(*map(np.stack, zip(*map(self._offers_for, tags), strict=True)))
         return shared._replace(offers=offers, tags=np.array(tags, np.int32).reshape(count, -1))
+
+    def scarcity(self, tags: Sequence[Tags]) -> Float[np.ndarray, "B C"]:
+        """What more an optional piece must gain, where its category has few to choose from.
+
+        The best of three hats is seldom good, and would stand in look after look. Stock is left
+        out, so that a sale changes no other look.
+        """
+        return np.stack([self._scarcity_for(each) for each in tags])
 
     def additions(self, sets: Int[np.ndarray, "R S"], categories: np.ndarray) -> mcts.Mask:
         """What may be suggested for sets [R, S]: items of their categories [R], or any that can
@@ -147,6 +157,17 @@ class Rulebook:
     @functools.cached_property
     def _on_device(self) -> mcts.Quotas:
         return jax.device_put(self.quotas)
+
+    def _scarcity_for(self, tags: Tags) -> Float[np.ndarray, "C"]:
+        if tags not in self._scarcities:
+            shown = self.quotas._replace(available=~self.catalog.flawed & ~self.catalog.is_external)
+            categories = self.catalog.categories[shown.fits(tags, np.arange(len(self.catalog)))]
+            halvings = np.ceil(
+                np.log2(PLENTY / np.clip(np.bincount(categories, minlength=len(CODE)), 1, PLENTY))
+            )
+            is_optional = ~np.isin(CATEGORIES, [name for core in CORES for name in core])
+            self._scarcities[tags] = (SCARCITY * halvings * is_optional).astype(np.float32)
+        return self._scarcities[tags]
 
     def _offers_for(self, tags: Tags) -> Offers:
         if tags not in self._offers:

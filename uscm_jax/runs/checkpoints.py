@@ -36,7 +36,7 @@ def save(run: Path, parts: dict[str, PyTree], validated: Validated) -> None:
                 step, parts, force=True, overwrite=True, metrics=metrics
             )
         if devices.is_leader():
-            _record_digests(_path(run, step))
+            record_digests(_path(run, step))
     except Exception as error:  # Orbax and TensorStore raise many kinds
         problem = f"a checkpoint cannot be written ({str(error).rpartition(': ')[2]:.100})"
         raise InputError(
@@ -60,7 +60,7 @@ def restore(run: Path, step: int, targets: dict[str, PyTree] | None = None) -> d
         raise InputError(path, problem, "put back a copy, or train into a new folder") from error
 
 
-def _record_digests(checkpoint: Path) -> None:
+def record_digests(checkpoint: Path) -> None:
     files = sorted(path for path in checkpoint.glob("*/**/*") if path.is_file())
     digests = {path.relative_to(checkpoint).as_posix(): file_digest(path) for path in files}
     (checkpoint / DIGESTS).write_text(json.dumps(digests), encoding="utf-8")

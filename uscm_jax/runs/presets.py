@@ -2,6 +2,8 @@
 
 import math
 
+import numpy as np
+
 import mcts
 from data_pipeline.io.errors import InputError
 from uscm_jax.models import baselines
@@ -59,8 +61,14 @@ PRESETS: dict[str, dict[str, Recipe]] = {
             towers=2,
             tower_width=256,
             tower_dropout=0.5,
+            whitening=0.0,
+            centred=True,
+            set_share=0.4,
+            word_buckets=256,
         ).changed(
-            epochs=60,
+            steps=100,
+            epochs=40,
+            on_starter=True,
             learning_rate=1e-3,
             search=mcts.Config(simulations=16),
             prior_weight=0.5,
@@ -115,3 +123,11 @@ def preset(model: str = "uscm", name: str = "default") -> Recipe:
 def fine_tuning(recipe: Recipe) -> Recipe:
     """A short and gentle schedule, for going on from a run of this recipe with a few outfits."""
     return recipe.changed(steps=40, epochs=10, learning_rate=recipe.learning_rate / 3)
+
+
+def starter_share(outfits: float) -> float:
+    """How far the default leans on the starter, having this many outfits of the shop's own."""
+    return round(
+        float(np.interp(math.log10(outfits + 1), [0, 1.7, 2.3, 3, 3.7], [1, 0.7, 0.52, 0.3, 0.13])),
+        2,
+    )

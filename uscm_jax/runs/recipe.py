@@ -64,6 +64,8 @@ class Recipe:
     replacements: Literal["library", "batch"] = "library"  # those of the batch are weighted by use
     partial_swaps: bool = False  # every second swap replaces only some items
 
+    on_starter: bool = False  # with SigLIP, `fit` sets `starter_share` by the number of outfits
+
     search: mcts.Config = dataclasses.field(default_factory=mcts.Config)  # suits the value's scale
     prior_weight: float = 0.0  # of the category prior in the search
     rerank: int = 0  # how many of the policy's suggestions the value looks at again

@@ -16,11 +16,14 @@ from jaxtyping import PyTree
 from data_pipeline.encoders import Identity
 from data_pipeline.io.errors import InputError
 from uscm_jax.core import devices
+from uscm_jax.models.attributes import STARTER
 from uscm_jax.models.category_prior import CategoryPrior
 from uscm_jax.runs import checkpoints
 from uscm_jax.runs.manifest import RUN, UNKNOWN, RunManifest, Validated
 from uscm_jax.runs.recipe import Recipe
 from uscm_jax.runs.seen import Seen
+
+STARTER_RUN = STARTER / "run"
 
 log = logging.getLogger(__name__)
 
@@ -44,13 +47,18 @@ class Run:
         return self.manifest.encoder
 
     @property
+    def is_starter(self) -> bool:
+        return self.folder == STARTER_RUN
+
+    @property
     def pass_mark(self) -> float:
         """The score at which an outfit needs no revision."""
         return self.best.pass_mark if self.recipe.pass_mark is None else self.recipe.pass_mark
 
     @classmethod
-    def open(cls, folder: Path | str) -> "Run":
-        folder = Path(folder)
+    def open(cls, folder: Path | str | None) -> "Run":
+        """With no folder, the starter that ships in the package."""
+        folder = STARTER_RUN if folder is None else Path(folder)
         manifest = RUN.read(folder)
         if manifest.best is None:
             raise InputError(

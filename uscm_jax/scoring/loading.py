@@ -5,7 +5,9 @@ import zlib
 from pathlib import Path
 
 import jax
+import numpy as np
 import safetensors.numpy
+from jaxtyping import Bool, Float
 from safetensors import SafetensorError, safe_open
 
 from data_pipeline.compute.blocks import ROW_BLOCK, aligned
@@ -14,19 +16,30 @@ from data_pipeline.io.files import drafting, file_digest, fingerprint
 from data_pipeline.store.prepared import PreparedData
 from uscm_jax import models
 from uscm_jax.core import cache
+from uscm_jax.models.uscm import USCM
 from uscm_jax.runs.inputs import features_of, items_for
 from uscm_jax.runs.run import Run
+from uscm_jax.runs.seen import Seen
 from uscm_jax.scoring.index import Embedding, Index, array_digest, embed_items, embedding_shapes
 
 KEPT_EMBEDDINGS = 4
+ABROAD = 0.75  # the starter's least share on a catalogue that training never saw
 
 
 def load_index(run: Run, data: PreparedData, dtype: Dtype = "float32") -> Index:
     features = features_of(run, data)
     model, variables = run.recipe.model.clone(dtype=dtype), narrow_kernels(run.variables, dtype)
+    seen = None
+    if isinstance(model, USCM) and model.starter_share and not run.is_starter:
+        trained = Seen.read(run.folder)
+        seen = trained.has_items(data.catalog)
+        if seen.sum() < 0.1 * min(len(trained.items), len(seen)):  # as in a new season
+            model = model.clone(starter_share=max(ABROAD, model.starter_share))
     items = items_for(model, data.catalog, features)
     code = [file_digest(path) for path in sorted(Path(models.__file__).parent.glob("*.py"))]
-    arrays = array_digest((variables, items.category, items.metadata))
+    arrays = array_digest(
+        (variables, items.category, items.metadata, features.centres if model.centred else None)
+    )
     signature = fingerprint(features.file, repr(model), arrays, code)
     path = cache.folder() / "embeddings" / f"{signature}.safetensors"
     if (embedding := _read(path, embedding_shapes(model, variables, items))) is None:
@@ -35,7 +48,22 @@ def load_index(run: Run, data: PreparedData, dtype: Dtype = "float32") -> Index:
             OSError, SafetensorError
         ):  # a full or read-only cache costs only time
             _write(path, embedding)
+    if seen is not None and embedding.popularity is not None:
+        embedding = embedding._replace(popularity=_fair_to_arrivals(embedding.popularity, seen))
     return Index(model, variables, embedding, signature)
+
+
+def _fair_to_arrivals(
+    popularity: Float[np.ndarray, "N"], seen: Bool[np.ndarray, "N"]
+) -> np.ndarray:
+    """The guess has learnt the seen products by heart, and would keep new ones out of suggestions.
+
+    So the new ones are lifted until they are on average as popular as a piece of an outfit.
+    """
+    if seen.all() or not seen.any():
+        return popularity
+    usual = np.average(popularity[seen], weights=np.exp(popularity[seen]))
+    return np.where(seen, popularity, popularity + usual - popularity[~seen].mean())
 
 
 def _read(path: Path, shapes: Embedding) -> Embedding | None:

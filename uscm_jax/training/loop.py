@@ -7,20 +7,22 @@ from typing import Any
 
 import jax
 import numpy as np
-from jaxtyping import PyTree
+from jaxtyping import Bool, PyTree
 from tensorboardX import SummaryWriter
 from tqdm import tqdm
 
 from data_pipeline.compute.precision import Dtype, fastest_dtype
 from data_pipeline.encoders import Identity
 from data_pipeline.io.errors import InputError
-from data_pipeline.store.prepared import PreparedData
+from data_pipeline.outfits.sets import BASKET
+from data_pipeline.store.prepared import FeatureSet, PreparedData
 from uscm_jax.core import devices
+from uscm_jax.models import USCM, OutfitModel, attributes
 from uscm_jax.runs import checkpoints
 from uscm_jax.runs import run as runs
 from uscm_jax.runs.inputs import features_for, features_of, items_for
 from uscm_jax.runs.manifest import RunManifest
-from uscm_jax.runs.presets import fine_tuning, preset
+from uscm_jax.runs.presets import fine_tuning, preset, starter_share
 from uscm_jax.runs.recipe import Recipe
 from uscm_jax.runs.run import Run
 from uscm_jax.runs.seen import Seen
@@ -32,6 +34,7 @@ from uscm_jax.training.trainer import Trainer
 from uscm_jax.training.validation import Validation, renumbered
 
 FEWEST_FOR_PRIOR = 500  # outfits; with fewer, a fine-tuned run keeps the prior that it had
+BASKET_WORTH = 0.1  # of a stylist's outfit
 
 log = logging.getLogger(__name__)
 
@@ -59,16 +62,28 @@ def fit(
     recipe = recipe or (fine_tuning(parent.recipe) if parent else preset())
     features = features_for(recipe.model, prepared, Identity.of_name(encoder) if encoder else None)
     if parent:
-        if encoder or recipe.model.clone(stages=parent.recipe.model.stages) != parent.recipe.model:
+        if encoder or _as_given(recipe.model) != _as_given(parent.recipe.model):
             raise InputError(
                 init, "fine-tuning keeps this run's model and encoder", "name no others"
             )
         features = features_of(parent, prepared)
-    recipe = recipe.changed(stages=(parent.recipe.model if parent else features).stages)
     training, catalog = prepared.outfit_rows("train"), prepared.catalog
     if not len(training):
-        raise InputError(data, "there are no training outfits", "prepare it again with --outfits")
-    keeps_prior = parent and len(training) < FEWEST_FOR_PRIOR
+        remedy = (
+            "prepare it again with --outfits or --baskets, or leave out --run to use the starter"
+        )
+        raise InputError(data, "there are no training outfits", remedy)
+    is_styled = np.array([not outfit.id.startswith(BASKET) for outfit in prepared.outfits("train")])
+    recipe = (
+        recipe.changed(model=parent.recipe.model)
+        if parent
+        else _suited(recipe, features, is_styled)
+    )
+    # A few outfits, or baskets, say little of the shape of a look.
+    lender = parent or (
+        Run.open(None) if getattr(recipe.model, "starter_share", 0) and recipe.on_starter else None
+    )
+    borrows = is_styled.sum() < (FEWEST_FOR_PRIOR if parent else FEWEST_FOR_PRIOR // 5)
     fresh = RunManifest(
         recipe=recipe,
         encoder=features.encoder,
@@ -76,7 +91,7 @@ def fit(
         data=prepared.fingerprint(features),
         init=array_digest(parent.variables)[:16] if parent else None,
         steps=recipe.steps_for(len(training)),
-        category_prior=parent.manifest.category_prior if parent and keeps_prior else None,
+        category_prior=lender.manifest.category_prior if lender and borrows else None,
     )
     seen = Seen.joined(
         [Seen.of(training, catalog), *([Seen.read(parent.folder)] if parent else [])]
@@ -91,13 +106,31 @@ def fit(
             manifest = _train(out, manifest, trainer, Validation(prepared, catalogue))
         if recipe.prior_weight and not manifest.category_prior:
             index, valid = load_index(Run.open(out), prepared), prepared.outfit_rows("valid")
-            levels, pairs = calibrated_prior(index, catalog, recipe, training, valid)
+            levels, pairs = calibrated_prior(
+                index, catalog, recipe, training[is_styled | ~is_styled.any()], valid
+            )
             runs.note(out, manifest.changed(category_prior=(levels.tolist(), pairs.tolist())))
     run = Run.open(out)
     scores = run.best.model_dump(include={"auc", "fitb"}, exclude_none=True)
     told = ", ".join(f"{name} {score:.3f}" for name, score in scores.items())
     log.info("Trained %s for %d steps. Valid: %s", out, manifest.steps, told or "none")
     return run
+
+
+def _suited(recipe: Recipe, features: FeatureSet, is_styled: Bool[np.ndarray, "O"]) -> Recipe:
+    """With the settings that follow from the data."""
+    if recipe.on_starter and attributes.knows(features):
+        outfits = np.where(is_styled, 1, BASKET_WORTH).sum()
+        recipe = recipe.changed(
+            starter_share=getattr(recipe.model, "starter_share", 0) or starter_share(outfits)
+        )
+    return recipe.changed(stages=features.stages)
+
+
+def _as_given(model: OutfitModel) -> OutfitModel:
+    """Without those settings."""
+    model = model.clone(stages=())
+    return model.clone(starter_share=0.0) if isinstance(model, USCM) else model
 
 
 def _train(

@@ -190,7 +190,7 @@ def test_the_default_models_losses_are_those_of_their_definitions():
 def test_a_model_can_take_more_of_an_item_than_its_photo(shop):
     class PriceAware(USCM):
         @nn.nowrap
-        def metadata(self, catalog):
+        def metadata(self, catalog, features):
             return np.float32(catalog.prices[:, None])
 
         def embed(self, items, train):

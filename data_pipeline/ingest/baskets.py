@@ -1,0 +1,80 @@
+"""Order baskets as weak outfits: what was bought together, as far as it can be worn together."""
+
+import collections
+import logging
+from collections.abc import Mapping
+from pathlib import Path
+
+from data_pipeline.catalog.catalog import Catalog
+from data_pipeline.io.errors import BadRows, InputError
+from data_pipeline.io.tables import Missing, plain, read_columns
+from data_pipeline.outfits.sets import BASKET, SPLITS, Outfit
+from data_pipeline.outfits.splits import split
+
+HEADERS = {  # the last of each is Shopify's
+    "order_id": ("order_id", "order", "order_number", "basket_id", "name"),
+    "item_id": ("item_id", "sku", "product_id", "lineitem_sku"),
+}
+
+log = logging.getLogger(__name__)
+
+
+def read_baskets(path: Path, renames: Mapping[str, str], bad: BadRows) -> dict[str, list[str]]:
+    """Each order's ids. Nothing else of the table is kept, since orders hold customers' details."""
+    headers = {ours: (plain(renames.get(ours, "")), *names) for ours, names in HEADERS.items()}
+
+    def missing(header: list[str]) -> Missing:
+        return [
+            (x, x)
+            for x, names in headers.items()
+            if not any(name in header for name in names if name)
+        ]
+
+    table, orders = read_columns(path, missing, bad), collections.defaultdict(list)
+    columns = (
+        next(table.columns[x] for x in names if x in table.columns) for names in headers.values()
+    )
+    for line, order, item in zip(table.lines, *columns, strict=True):
+        if line and order:
+            orders[order].append(item.removeprefix("'"))
+    return orders
+
+
+def with_baskets(
+    splits: dict[str, list[Outfit]] | None, orders: Mapping[str, list[str]], catalog: Catalog
+) -> dict[str, list[Outfit]]:
+    """Beside stylists' outfits, baskets only train, and none may give a held-out outfit away."""
+    worn = (wearable_part(items, catalog) for items in orders.values())
+    baskets = [
+        Outfit(f"{BASKET}{n}", tuple(items)) for n, items in enumerate(worn) if len(items) > 1
+    ]
+    log.info("%d of %d orders hold products that can be worn together", len(baskets), len(orders))
+    if not splits:
+        if not baskets:
+            raise InputError(
+                "--baskets", "no order holds two known products that go together", "check its ids"
+            )
+        return split(baskets)
+    held_in = collections.defaultdict(set)
+    for outfit in (outfit for name in SPLITS[1:] for outfit in splits[name]):
+        for item in outfit.items:
+            held_in[catalog.rows.get(item)].add(outfit.id)
+    fresh = [
+        x for x in baskets if not set.intersection(*(held_in[catalog.rows[i]] for i in x.items))
+    ]
+    return splits | {"train": splits["train"] + fresh}
+
+
+def wearable_part(items: list[str], catalog: Catalog) -> list[str]:
+    """Two pairs of jeans, or a dress and a skirt, are alternatives, so neither says anything."""
+    rows = {catalog.rows[item] for item in items if item in catalog.rows}
+    category = {
+        row: name for row in sorted(rows) if (name := catalog.cell("category", row)) != "other"
+    }
+    for column in ("gender", "age_group"):
+        if len({catalog.cell(column, row) for row in category} - {"", "unisex"}) > 1:
+            return []
+    counts = collections.Counter(category.values())
+    if counts["all-body"] and (counts["tops"] or counts["bottoms"]):
+        counts.update(["all-body", "tops", "bottoms"])
+    return [catalog.ids[row] for row, name in category.items() if counts[name] == 1]

@@ -10,7 +10,7 @@ demo: $(VENV)/.installed
 	$(BIN)/uscm demo --out demo
 
 studio: demo
-	$(BIN)/uscm serve --run demo/run --data demo/data --open
+	$(BIN)/uscm serve --run demo/run --data demo/data --looks demo/looks.jsonl --verdicts demo/verdicts.jsonl --open
 
 release-check: $(VENV)/.installed
 	$(BIN)/pytest --numprocesses 2 -m release

@@ -2,6 +2,7 @@
 
 from mcts.base import EMPTY, Chunks, Config, Seeds, Work
 from mcts.beam import Beam
+from mcts.clusters import Clusters
 from mcts.compose import Composition, compose
 from mcts.constraints import AllOf, AtMost
 from mcts.contracts import Constraint, Mask, Model, Retriever
@@ -15,6 +16,7 @@ __all__ = [
     "AtMost",
     "Beam",
     "Chunks",
+    "Clusters",
     "Composition",
     "Config",
     "Constraint",

@@ -154,14 +154,34 @@ class _Chunk(NamedTuple):
 
 @jax.jit  # so that the model is traced once, for its shapes and for the loop
 def _apply(model: Model, sets: Int[Array, "R S"], context: PyTree) -> PyTree:
-    return tuple(model(sets, context))
+    output = model(sets, context)
+    return tuple(output) if isinstance(output, tuple | list) else output
 
 
 def _intent_shapes(problem: Problem, chunks: Chunks) -> PyTree:
     """Of one set, as the model gives it."""
     rows = jnp.zeros(chunks.sets, jnp.int32)
     sets, context = jax.tree.map(lambda x: x[rows], (problem.seeds.items, problem.seeds.context))
-    _, intent = jax.eval_shape(_apply, problem.model, sets.astype(jnp.int32), context)
+    try:
+        output = jax.eval_shape(_apply, problem.model, sets.astype(jnp.int32), context)
+    except (jax.errors.JAXTypeError, jax.errors.JAXIndexError) as error:
+        raise TypeError(
+            "the model cannot be traced: write it with jax.numpy, on JAX arrays, with no Python "
+            "branch on their values, or wrap it in jax.pure_callback"
+        ) from error
+    shapes = jax.tree.map(lambda x: x.shape, output)
+    is_batched = all(x.shape[:1] == (chunks.sets,) for x in jax.tree.leaves(output))
+    if (
+        not isinstance(output, tuple)
+        or len(output) != 2
+        or shapes[0] != (chunks.sets,)
+        or not is_batched
+    ):
+        raise ValueError(
+            f"for sets of shape {sets.shape} the model must return values of shape "
+            f"({chunks.sets},) and intents of shape ({chunks.sets}, ...), and not {shapes}"
+        )
+    intent = output[1]
     return jax.tree.map(lambda x: jax.ShapeDtypeStruct(x.shape[1:], jnp.float32), intent)
 
 

@@ -18,7 +18,7 @@ from jaxtyping import Array, Float, Int, PyTree, Shaped
 from mcts.base import EMPTY
 from mcts.contracts import Mask
 
-CHUNK_ITEMS = 4096  # scores of one chunk stay in cache between the product and the maxima
+CHUNK_ITEMS = 4096  # scores of one chunk stay in a CPU's cache between the product and the maxima
 
 
 class Query(NamedTuple):
@@ -45,16 +45,23 @@ class Library(NamedTuple):
 
     @classmethod
     def build(
-        cls, latents: Shaped[Any, "N D"], groups: Any = None, scores: Any = None
+        cls,
+        latents: Shaped[Any, "N D"],
+        groups: Any = None,
+        scores: Any = None,
+        chunk: int = CHUNK_ITEMS,
     ) -> "Library":
-        """Lays the latents out in blocks. bfloat16 stays, and the rest becomes float32."""
+        """Lays the latents out in blocks. bfloat16 stays, and the rest becomes float32.
+
+        One product takes about `chunk` items.
+        """
         rows = np.asarray(latents)
         # As bits, since XLA on a CPU widens a whole bfloat16 array to take a slice of it.
         rows = rows.view(np.uint16) if rows.dtype == jnp.bfloat16 else np.asarray(rows, np.float32)
         size, width = rows.shape
         # This block size balances ranking the maxima against scoring the best blocks again.
         block = 2 ** max(1, round(math.log2(size / 200) / 2))
-        chunks = math.ceil(size / max(CHUNK_ITEMS, block))
+        chunks = math.ceil(size / max(chunk, block))
         blocks = math.ceil(size / chunks / block)
         rows = np.pad(rows, ((0, chunks * blocks * block - size), (0, 0)), mode="edge")
         laid_out = rows.reshape(chunks, blocks, block, width)
@@ -71,7 +78,7 @@ class Library(NamedTuple):
     ) -> tuple[Float[Array, "R K"], Int[Array, "R K"]]:
         """See `Retriever`. Ties go to the lower id."""
         _, _, block, width = self.latents.shape
-        query, last = Query.sum(intent, bias), self.size - 1
+        query = Query.sum(intent, bias)
         query = query._replace(vector=query.vector.astype(self._dtype))
         maxima = self._block_maxima(query, mask)
         # Each held item can spoil one block's maximum: spare blocks are cheaper than a mask.
@@ -80,16 +87,8 @@ class Library(NamedTuple):
 
         ids = (best[..., None] * block + jnp.arange(block)[None, None]).reshape(len(held), -1)
         rows = self.latents.reshape(-1, block, width)[best].reshape(*ids.shape, width)
-        products = rows.view(self._dtype).astype(jnp.float32) * jnp.float32(query.vector[:, None])
-        offsets = jax.vmap(self._offsets, (0, 0, _axes(mask)))(jnp.minimum(ids, last), query, mask)
-        scores = products.sum(-1) + offsets
-        scores = jnp.where(
-            (ids <= last) & (ids[..., None] != held[:, None]).all(-1), scores, -jnp.inf
-        )
-        short = ((0, 0), (0, max(0, k - ids.shape[1])))
-        scores, places = jax.lax.top_k(jnp.pad(scores, short, constant_values=-jnp.inf), k)
-        found = jnp.take_along_axis(ids, places, axis=1, mode="clip")
-        return scores, jnp.where(scores > -jnp.inf, found, EMPTY)
+        ids = jnp.where(ids < self.size, ids, EMPTY)
+        return best_of(ids, rows.view(self._dtype), query, k, held, mask, self.groups, self.scores)
 
     @property
     def _dtype(self) -> Any:
@@ -110,7 +109,9 @@ class Library(NamedTuple):
             )
             ids = jnp.minimum(chunk * len(products) + jnp.arange(len(products)), self.size - 1)
             if not is_plain:
-                products += jax.vmap(self._offsets, (None, 0, _axes(mask)), 1)(ids, query, mask)
+                products += jax.vmap(_offsets, (None, 0, _axes(mask), None, None), 1)(
+                    ids, query, mask, self.groups, self.scores
+                )
             scores = products.reshape(blocks, block, -1)
             if is_plain or jax.default_backend() != "cpu":
                 return scores.max(1)
@@ -122,14 +123,42 @@ class Library(NamedTuple):
         maxima = jax.lax.map(of_chunk, jnp.arange(chunks)).reshape(chunks * blocks, -1).T
         return jnp.where(jnp.arange(chunks * blocks)[None] * block < self.size, maxima, -jnp.inf)
 
-    def _offsets(self, ids: Int[Array, "C"], query: Query, mask: Mask | None) -> Float[Array, "C"]:
-        """What one query adds to its products with these items' latents; -inf bars an item."""
-        offsets = jnp.zeros(len(ids)) if query.groups is None else query.groups[self.groups[ids]]
-        for place in range(0 if query.scores is None else len(query.scores)):
-            offsets += query.scores[place] * self.scores[place, ids]
-        return (
-            offsets if mask is None else jnp.where(mask.allows(mask.states, ids), offsets, -jnp.inf)
-        )
+
+def best_of(
+    ids: Int[Array, "R C"],
+    latents: Shaped[Array, "R C D"],
+    query: Query,
+    k: int,
+    held: Int[Array, "R S"],
+    mask: Mask | None,
+    groups: Int[Any, "N"],
+    scores: Float[Any, "P N"],
+) -> tuple[Float[Array, "R K"], Int[Array, "R K"]]:
+    """The k best of each query's own candidates, some of which may be EMPTY."""
+    products = (latents.astype(jnp.float32) * jnp.float32(query.vector[:, None])).sum(-1)
+    offsets = jax.vmap(_offsets, (0, 0, _axes(mask), None, None))(
+        jnp.maximum(ids, 0), query, mask, groups, scores
+    )
+    is_new = (ids != EMPTY) & (ids[..., None] != held[:, None]).all(-1)
+    short = ((0, 0), (0, max(0, k - ids.shape[1])))
+    sums = jnp.pad(jnp.where(is_new, products + offsets, -jnp.inf), short, constant_values=-jnp.inf)
+    best, places = jax.lax.top_k(sums, k)
+    found = jnp.take_along_axis(ids, places, axis=1, mode="clip")
+    return best, jnp.where(best > -jnp.inf, found, EMPTY)
+
+
+def _offsets(
+    ids: Int[Array, "C"],
+    query: Query,
+    mask: Mask | None,
+    groups: Int[Any, "N"],
+    scores: Float[Any, "P N"],
+) -> Float[Array, "C"]:
+    """What one query adds to its products with these items' latents; -inf bars an item."""
+    offsets = jnp.zeros(len(ids)) if query.groups is None else query.groups[groups[ids]]
+    for place in range(0 if query.scores is None else len(query.scores)):
+        offsets += query.scores[place] * scores[place, ids]
+    return offsets if mask is None else jnp.where(mask.allows(mask.states, ids), offsets, -jnp.inf)
 
 
 def _axes(mask: Mask | None) -> Mask | None:

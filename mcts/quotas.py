@@ -15,6 +15,7 @@ from mcts.base import EMPTY
 
 ANY = -1
 """A tag that fits every other."""
+MOST_UNPOOLED = 256
 
 
 class Offers(NamedTuple):
@@ -28,12 +29,13 @@ class QuotaRules(NamedTuple):
     """One seed's values for `Quotas`."""
 
     most: Int[Any, "G"]  # no item is added to a group that has this many
-    templates: Int[Any, "P G"]  # a finished set has at least the counts of one template
+    templates: Int[Any, "P G"]  # a finished set has at least the counts of one; see `Quotas`
     mixes: Bool[Any, "G G"]  # symmetric; whether two groups may share a set
     offers: Offers | None = None  # from `Quotas.offers`; when absent, every group has plenty
     least: Int[Any, ""] = None  # the smallest finished set
     budget: Float[Any, ""] = None  # for all members' costs; needs `offers`
     tags: Int[Any, "M"] = None  # that an added item must have
+    barred: Int[Any, ""] = None  # as bits, the marks that it must not have
 
 
 class QuotaState(NamedTuple):
@@ -42,6 +44,7 @@ class QuotaState(NamedTuple):
     groups: Int[Any, ""]  # as the bits of one number
     kinds: Int[Any, "S"]  # held already
     tags: Int[Any, "M"]
+    barred: Int[Any, ""]
     ceilings: Offers | None  # [G, L] the most that an item of each kind may cost; last, any other
 
 
@@ -50,19 +53,23 @@ class Quotas(NamedTuple):
 
     An item is allowed only if some template can still be finished with the room, the offers and the
     money that are left, so a search never meets a dead end. That is exact provided that, of any
-    two groups that do not mix, every template names one. Members that already break a rule stay.
+    two groups that do not mix, every template names one, keeps one out or gives one the count -1,
+    so that it never fills a set up to `least`. Only the `bars` of added members are not foreseen.
+    Members that already break a rule stay.
     """
 
-    group: Int[Any, "N"]  # below G, which is at most 32
+    group: Int[Any, "N"]  # below G, which is at most 31
     kind: Int[Any, "N"]  # not negative; a kind lies within one group
     available: Bool[Any, "N"] = None
     tags: Int[Any, "N M"] = None
     cost: Float[Any, "N"] = None  # whole numbers keep the sums exact
+    marks: Int[Any, "N"] = None  # bits
+    bars: Int[Any, "N"] = None  # the marks that each item keeps out of its set
 
-    def offers(self, groups: int, depth: int, tags: Any = None) -> Offers:
+    def offers(self, groups: int, depth: int, tags: Any = None, barred: Any = None) -> Offers:
         """For seeds with these tags. Runs on the host, on fields that are NumPy arrays."""
         ids = np.arange(len(self.group))
-        ids = ids[np.asarray(self.fits(tags, ids))]
+        ids = ids[np.asarray(self.fits(tags, barred, ids))]
         if self.cost is not None:
             ids = ids[np.argsort(self.cost[ids], kind="stable")]
         ids = ids[np.sort(np.unique(self.kind[ids], return_index=True)[1])]
@@ -75,9 +82,35 @@ class Quotas(NamedTuple):
             found.kind[group, : len(best)] = self.kind[best]
         return found
 
-    def fits(self, tags: Any, ids: Any) -> Any:
-        """Which of the ids [C] are available and have the tags [M], in NumPy or in JAX."""
+    def parts(self, most: Int[Any, "G"]) -> Int[np.ndarray, "N"]:
+        """For `Clusters`: equal for items that differ only in cost, and -1 if never added.
+
+        Kinds count where a set can gain two of a group, unless many are each an item's own.
+        """
+        is_alone = np.bincount(self.kind)[self.kind] == 1
+        is_pooled = is_alone & (np.bincount(self.group, is_alone)[self.group] > MOST_UNPOOLED)
+        kinds = np.where((most[self.group] > 1) & ~is_pooled, self.kind, EMPTY)
+        parts = np.zeros(len(kinds), np.int64)
+        for column in self.group, kinds, self.marks, *([] if self.tags is None else self.tags.T):
+            if column is not None:
+                parts = np.unique((parts << 32) + column, return_inverse=True)[1]
+        return np.where(
+            self.fits(None, None, np.arange(len(parts))) & (most[self.group] > 0), parts, EMPTY
+        )
+
+    def rank(self) -> Float[np.ndarray, "N"]:
+        """For `Clusters`: lowest for those of a part that are likeliest to be allowed."""
+        return np.where(
+            self.fits(None, None, np.arange(len(self.group))),
+            0 if self.cost is None else self.cost,
+            np.inf,
+        )
+
+    def fits(self, tags: Any, barred: Any, ids: Any) -> Any:
+        """Which of the ids [C] are available, with the tags and no barred mark; NumPy or JAX."""
         allowed = ids >= 0 if self.available is None else self.available[ids]
+        if barred is not None:
+            allowed = allowed & (self.marks[ids] & barred == 0)
         for place in range(0 if tags is None else len(tags)):
             own = self.tags[ids, place]
             allowed = allowed & ((own == tags[place]) | (own == ANY) | (tags[place] == ANY))
@@ -94,26 +127,30 @@ class Quotas(NamedTuple):
             )
         left = jnp.isfinite(offers.cost) & (offers.kind[..., None] != kinds[None, None]).all(-1)
 
+        clashes, barred = _bits(~rules.mixes), rules.barred
+        if self.bars is not None:
+            barred |= jnp.bitwise_or.reduce(jnp.where(items != EMPTY, self.bars[items], 0))
+
         def cost_to_finish(taken: jax.Array) -> jax.Array:
             """After adding the offer that is marked in `taken` [G, L]."""
-            finish = jax.vmap(_least_cost, (0, None, None, None, None))
+            finish = jax.vmap(_least_cost, (0, None, None, None, None, None))
             costs = jnp.where(left & ~taken, offers.cost, jnp.inf)
-            return finish(rules.templates, counts + taken.sum(1), costs, room - 1, rules).min()
+            return finish(
+                rules.templates, counts + taken.sum(1), costs, room - 1, clashes, rules
+            ).min()
 
         each = jnp.eye(left.size, dtype=bool).reshape(-1, *left.shape)
         rest = jax.vmap(cost_to_finish)(each).reshape(left.shape)
-        has_place = (rules.mixes | (counts == 0)[None]).all(1) & (counts < rules.most)
+        has_place = (clashes & _bits(counts > 0) == 0) & (counts < rules.most)
         is_open = has_place & (left & jnp.isfinite(rest)).any(1)
-        bits = (is_open.astype(jnp.int32) << jnp.arange(groups)).sum()
-        if rules.budget is None:
-            return QuotaState(bits, kinds, rules.tags, None)
-        return QuotaState(
-            bits, kinds, rules.tags, Offers(self.spare(items, rules) - rest, offers.kind)
+        ceilings = (
+            None if rules.budget is None else Offers(self.spare(items, rules) - rest, offers.kind)
         )
+        return QuotaState(_bits(is_open), kinds, rules.tags, barred, ceilings)
 
     def allows(self, state: QuotaState, ids: Int[Array, "C"]) -> Bool[Array, "C"]:
         groups, kinds = self.group[ids], self.kind[ids]
-        allowed = ((state.groups >> groups) & 1 == 1) & self.fits(state.tags, ids)
+        allowed = ((state.groups >> groups) & 1 == 1) & self.fits(state.tags, state.barred, ids)
         for held in state.kinds:  # unrolled: a reduction here would not fuse into the top-k pass
             allowed &= kinds != held
         if state.ceilings is None:
@@ -142,16 +179,21 @@ class Quotas(NamedTuple):
         return jax.nn.one_hot(held, groups, dtype=jnp.int32).sum(0)
 
 
+def _bits(mask: Bool[Array, "*B G"]) -> Int[Array, "*B"]:
+    return jnp.where(mask, np.broadcast_to(1 << np.arange(mask.shape[-1]), mask.shape), 0).sum(-1)
+
+
 def _least_cost(
     template: Int[Array, "G"],
     counts: Int[Array, "G"],
     costs: Float[Array, "G L"],
     room: Int[Array, ""],
+    clashes: Int[Array, "G"],
     rules: QuotaRules,
 ) -> jax.Array:
     """Of finishing a template [G] from counts [G] with offers [G, L]; infinite if it cannot be."""
     missing, rank = jnp.maximum(template - counts, 0), jnp.cumsum(jnp.isfinite(costs), axis=1)
-    mixes = (rules.mixes | (counts + template == 0)[None]).all(1)
+    mixes = (clashes & _bits(counts + missing > 0) == 0) & (template >= 0)
     usable = jnp.isfinite(costs) & mixes[:, None] & (rank <= (rules.most - counts)[:, None])
     needed = usable & (rank <= missing[:, None])
     total, more = costs.sum(where=needed), missing.sum()

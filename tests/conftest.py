@@ -58,7 +58,14 @@ def shop(tmp_path_factory):
 @pytest.fixture(scope="session")
 def run(shop):
     """The default recipe, made small."""
-    model = {"layers": 1, "towers": 1, "tower_hidden": 128, "tower_width": 32, "latent": 32}
+    model = {
+        "layers": 1,
+        "towers": 1,
+        "tower_hidden": 128,
+        "tower_width": 32,
+        "latent": 32,
+        "word_buckets": 0,
+    }
     return fit(shop.data, shop.folder / "run", preset().changed(**model, **SHORT)).folder
 
 

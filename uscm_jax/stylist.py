@@ -10,6 +10,7 @@ from typing import Any, Literal, ParamSpec, TypeVar
 
 import numpy as np
 
+import mcts
 from data_pipeline.catalog.catalog import Catalog
 from data_pipeline.catalog.categories import category_code
 from data_pipeline.compute.precision import Dtype
@@ -19,25 +20,28 @@ from data_pipeline.outfits.sets import EMPTY, MAX_ITEMS, padded
 from data_pipeline.store.prepared import PreparedData
 from uscm_jax.core.limits import check_limits
 from uscm_jax.editing.attribution import FEWEST_ITEMS, Attributor, Method
-from uscm_jax.editing.diagnosis import Diagnosis, diagnoses
+from uscm_jax.editing.diagnosis import Diagnosis, diagnoses, with_fault
 from uscm_jax.editing.reasons import Evidence
 from uscm_jax.editing.revision import Reviser, Revision
 from uscm_jax.editing.suggestion import Ranking, Suggester
 from uscm_jax.generation.exploring import Branch, first_tree
 from uscm_jax.generation.generator import Generator
+from uscm_jax.generation.history import History
 from uscm_jax.generation.job import Job
 from uscm_jax.generation.looks import Look
-from uscm_jax.generation.options import Options
-from uscm_jax.generation.prompts import prompt_bias
+from uscm_jax.generation.options import TEMPERATURE, Options
+from uscm_jax.generation.prompts import prompt_bias, prompt_clashes
 from uscm_jax.models.attributes import attributes_of
 from uscm_jax.pages.notebook import Results
+from uscm_jax.rules import checking, roles
 from uscm_jax.rules.eligibility import with_attributes
 from uscm_jax.rules.options import USUAL, Rules
 from uscm_jax.rules.rulebook import Rulebook
 from uscm_jax.runs.inputs import features_of
 from uscm_jax.runs.run import Run
+from uscm_jax.runs.settings import with_settings
 from uscm_jax.scoring.external import ExternalItem, with_external, with_external_rows
-from uscm_jax.scoring.index import Index
+from uscm_jax.scoring.index import Index, array_digest
 from uscm_jax.scoring.loading import load_index
 
 Outfits = Sequence[Sequence[str]]
@@ -72,10 +76,16 @@ class Stylist:
         self.run, self.data, self.features = run, data, features_of(run, data)
         self._take_up(data.catalog, load_index(run, data, dtype))
 
-    def _take_up(self, catalog: Catalog, index: Index) -> None:
+    def _take_up(self, catalog: Catalog, index: Index, bonus: np.ndarray | None = None) -> None:
         """Sets all that follows from a catalogue and its index. Each part works only when used."""
         self.catalog, self.index = catalog, index
-        self.generator = generator = Generator(index, self.run.category_prior, catalog.categories)
+        self.generator = generator = Generator(
+            index,
+            self.run.category_prior,
+            catalog.categories,
+            bonus=bonus,
+            caution=self.run.recipe.caution,
+        )
         self.suggester = Suggester(index, self.run.recipe.rerank)
         self.attributor = Attributor(index)
         self._reviser, features = Reviser(self.attributor, catalog.categories), self.features
@@ -86,13 +96,30 @@ class Stylist:
             return Rulebook(with_attributes(catalog, rules, attributes), rules)
 
         @functools.lru_cache(4)
-        def steered(prompt: str) -> Generator:
+        def steered(prompt: str, plain: bool) -> Generator:
+            own = Generator(index, bonus=bonus) if plain else generator
             if not prompt:
-                return generator
-            bias = prompt_bias(prompt, features, catalog.categories)
-            return dataclasses.replace(generator, prompt_bias=bias)
+                return own
+            if (costs := prompt_clashes(prompt, attributes)) is not None:
+                own = dataclasses.replace(own, bonus=(0 if bonus is None else bonus) - costs)
+            return dataclasses.replace(
+                own, prompt_bias=prompt_bias(prompt, features, catalog.categories)
+            )
 
-        self._steered, self.rulebook = steered, rulebook
+        @functools.lru_cache(2)
+        def clustered(prompt: str, rules: Rules) -> mcts.Clusters | None:
+            return steered(prompt, False).clustered(rulebook(rules).quotas, roles.MOST)
+
+        self._steered, self._clustered, self.rulebook = steered, clustered, rulebook
+
+    @functools.cached_property
+    def pass_mark(self) -> float:
+        """The least score of a look that is fit to publish.
+
+        Where the starter has taken over, as in a new season, the score has the starter's scale.
+        """
+        shares = [getattr(x, "starter_share", 0) for x in (self.index.model, self.run.recipe.model)]
+        return (self.run if shares[0] == shares[1] else Run.open(None)).pass_mark
 
     @classmethod
     def load(
@@ -119,7 +146,21 @@ class Stylist:
     def with_external(self, external: Sequence[ExternalItem], room: int) -> "Stylist":
         """`room` is at least their number. Stylists of equal room share compiled programs."""
         catalog, other = with_external(self.catalog, external, room), copy.copy(self)
-        other._take_up(catalog, with_external_rows(self.index, catalog, external, self.features))
+        bonus = self.generator.bonus
+        index = with_external_rows(self.index, catalog, external, self.features)
+        other._take_up(catalog, index, None if bonus is None else np.pad(bonus, (0, room)))
+        return other
+
+    def with_bonus(self, bonus: Mapping[str, float]) -> "Stylist":
+        """A stylist whose search adds these logits to the value of any look with these products.
+
+        It is for a term of one's own, such as margin. Scores stay the model's own.
+        """
+        values, other = np.zeros(len(self.catalog), np.float32), copy.copy(self)
+        values[self.catalog.rows_of(list(bonus), "bonus")] = list(bonus.values())
+        if not np.isfinite(values).all():
+            raise InputError("bonus", "a value is not finite", "give a number for each id")
+        other._take_up(self.catalog, self.index, values)
         return other
 
     def generate(
@@ -134,6 +175,12 @@ class Stylist:
         random_seed: int = 0,
         shard: int = 0,
         shards: int = 1,
+        previous: Path | str | None = None,
+        verdicts: Path | str | None = None,
+        refresh: float = 0.0,
+        for_sale_only: bool = False,
+        temperature: float = TEMPERATURE,
+        search: Mapping[str, Any] | None = None,
         where: Where = "seed {}".format,
     ) -> Job:
         """Checks every seed. Iterating over the result makes their looks, a batch at a time.
@@ -143,12 +190,20 @@ class Stylist:
             simulations: the search's budget for each added item; the run's own when absent.
             looks: how many different looks each seed gets. The first is the search's best, and
                 the others are sampled. If fewer are found, one more entry says so in its status.
-            rules: the shop's own, on top of wearability. `none` is the paper's search: neither.
+            rules: the shop's own, on top of wearability. `none` is the paper's search: neither, no
+                category prior, and exact retrieval.
             max_items: the largest look.
             prompt: words that steer the choice of items, such as an occasion or a season.
             random_seed: changes the sampled looks.
             shard: which of the seeds' `shards` consecutive parts to grow, from 0.
             shards: how many machines share the job, and its cap on uses.
+            previous: an earlier job's file. Its looks stay while they meet the rules, and one
+                that has lost a piece is repaired. It need not exist yet.
+            verdicts: a file of approved looks, to serve, and rejected ones, to keep away from.
+            refresh: the share of the seeds whose `previous` looks are made anew, in daily turns.
+            for_sale_only: gives no look to a seed that is hidden or out of stock.
+            temperature: of the sampled looks, as a share of the simulations.
+            search: other values for the run's fields of `mcts.Config`, such as `c_puct`.
             where: names a seed by its position.
         """
         if not self.index.model.has_policy:
@@ -163,21 +218,28 @@ class Stylist:
             random_seed=random_seed,
             shard=shard,
             shards=shards,
+            for_sale_only=for_sale_only,
+            temperature=temperature,
         )
-        config = self.run.recipe.search
-        if simulations is not None:
-            check_limits(simulations=simulations)
-            config = dataclasses.replace(config, simulations=simulations)
+        given = dict(search or {}) | ({} if simulations is None else {"simulations": simulations})
+        config = with_settings(self.run.recipe.search, given)
+        check_limits(simulations=config.simulations)
         seeds = list(seeds)
         self.rows(seeds, where, max_items, "shorten it, or raise --max-items")
-        run = self.run.manifest.model_dump(mode="json")
+        is_large = len(self.catalog) > self.run.recipe.exact_up_to
+        run = self.run.manifest.model_dump(mode="json"), array_digest(self.generator.bonus)
         return Job(
-            generator=self._steered(options.prompt),
+            generator=self._steered(options.prompt, rules == "none"),
+            clusters=lambda: (
+                self._clustered(options.prompt, rules) if is_large and rules != "none" else None
+            ),
             catalog=self.catalog,
             rulebook=self.rulebook(rules) if isinstance(rules, Rules) else None,
             seeds=seeds,
             config=config,
             options=options,
+            history=History.read(previous, verdicts, refresh),
+            pass_mark=self.pass_mark,
             inputs=fingerprint(
                 self.index.signature, run, self.data.manifest.items, self.data.manifest.variants
             ),
@@ -195,7 +257,14 @@ class Stylist:
     def score(self, outfits: Outfits, *, where: Where = "outfit {}".format) -> list[float]:
         """How well each outfit's items go together, as a logit: higher is better."""
         rows = self.rows(outfits, where)
-        return self.index.evaluate(padded(rows)).value.tolist() if rows else []
+        return self.index.values(padded(rows)).tolist() if rows else []
+
+    def faults(self, outfits: Outfits, *, where: Where = "outfit {}".format) -> list[str | None]:
+        """Why each outfit cannot be worn, as a gown with trousers cannot, or None."""
+        garments = self.catalog.garments
+        return [
+            roles.fault(tuple(garments[row] for row in rows)) for rows in self.rows(outfits, where)
+        ]
 
     def suggest(
         self,
@@ -225,13 +294,13 @@ class Stylist:
             if ids is not None:
                 offered = np.unique(np.array(self.catalog.rows_of(ids, where(at)), int))
                 fits = (self.catalog.categories[offered] == codes[at]) | (category is None)
-                given[at] = offered[fits & book.admits(items, offered)]
+                given[at] = offered[fits & checking.admits(book, items, offered)]
         found: dict[int, Ranking] = {}
         if given:
             rankings = self.suggester.among(sets[list(given)], list(given.values()))
             found.update(zip(given, rankings, strict=True))
         if free := [at for at in range(len(rows)) if at not in given]:
-            mask = book.additions(sets[free], codes[free])
+            mask = checking.additions(book, sets[free], codes[free])
             found.update(zip(free, self.suggester.best(sets[free], mask, top), strict=True))
         return [self.ids(found[at].items[:top]) for at in range(len(rows))]
 
@@ -251,8 +320,8 @@ class Stylist:
         ):
             blame = self.attributor.blame(padded(rows), method)
             stages = len(self.index.model.stages) == 4 and blame.pairs.shape[-1] == 4
-            found += diagnoses(ids, blame, self.run.pass_mark, self.catalog, stages, clashes)
-        return found
+            found += diagnoses(ids, blame, self.pass_mark, self.catalog, stages, clashes)
+        return Results(map(with_fault, found, self.faults(outfits)), self.catalog)
 
     def revise(
         self,
@@ -266,11 +335,12 @@ class Stylist:
     ) -> Results[Revision]:
         """Swaps each outfit's worst items within their categories until it scores `threshold`.
 
-        The threshold is the run's pass mark when absent. An outfit's `locked` ids stay.
+        Items that break the rules, such as sold-out ones, go first, whatever the score and beyond
+        `max_swaps`. The threshold is the pass mark when absent. An outfit's `locked` ids stay.
         """
         check_limits(max_swaps=max_swaps)
         rules.refuse_cap()
-        threshold = self.run.pass_mark if threshold is None else threshold
+        threshold = self.pass_mark if threshold is None else threshold
         before = _evenly_padded(self._diagnosable(outfits, where))
         stays = np.zeros(before.shape, bool)
         for at, (outfit, ids) in enumerate(
@@ -280,21 +350,42 @@ class Stylist:
             if not np.isin(kept, outfit).all():
                 raise InputError(where(at), "a locked id is not among the items", "add it to them")
             stays[at] = np.isin(outfit, kept)
-        found = Results[Revision]([], self.catalog)
+        found, book = Results[Revision]([], self.catalog), self.rulebook(rules)
         for sets, fixed, given in zip(
             _batches(before), _batches(stays), _batches(outfits), strict=True
         ):
-            mask = self.rulebook(rules).replacements
-            after, order = self._reviser.revise(sets, fixed, mask, threshold, max_swaps)
+            mask, barred = (
+                functools.partial(checking.replacements, book),
+                checking.breaches(book, sets),
+            )
+            after, order = self._reviser.revise(sets, fixed, barred, mask, threshold, max_swaps)
+            faults = self.faults([self.ids(outfit) for outfit in after])
+            sound = ~(barred & ~fixed & (order == 0)).any(1) & [not fault for fault in faults]
             scores = zip(
                 *(self.index.evaluate(x).value.tolist() for x in (after, sets)), strict=True
             )
-            for new, old, numbers, (score, first) in zip(
-                map(self.catalog.ids_of, after, given), map(list, given), order, scores, strict=True
+            for new, old, numbers, (score, first), is_sound, held in zip(
+                map(self.catalog.ids_of, after, given),
+                map(list, given),
+                order,
+                scores,
+                sound.tolist(),
+                fixed,
+                strict=True,
             ):
                 swaps = [(old[at], new[at]) for at in np.argsort(numbers) if numbers[at]]
                 score = score if swaps else first
-                found.append(Revision(new, old, score, first, score >= threshold, swaps))
+                found.append(
+                    Revision(
+                        new,
+                        old,
+                        score,
+                        first,
+                        is_sound and score >= threshold,
+                        swaps,
+                        bool(held[: len(old)].all()),
+                    )
+                )
         return found
 
     def rows(

@@ -143,10 +143,12 @@ class Catalog:
 
     @functools.cached_property
     def statuses(self) -> list[str]:
-        """`ok`, or why each product is not added to looks."""
+        """`ok`, or why each product cannot stand in a look."""
         flaws = zip(self.column(FLAW), self.garments, self.in_stock.tolist(), strict=True)
         return [
-            flaw or _unworn(garment) or (SELLABLE if in_stock else "out of stock")
+            flaw
+            or (NOT_WORN if garment.slot == NOT_WORN else "")
+            or (SELLABLE if in_stock else "out of stock")
             for flaw, garment, in_stock in flaws
         ]
 
@@ -194,10 +196,3 @@ class Catalog:
 
 def _garment(name: str, wear: str, category: str) -> Garment:
     return Garment(name, wear) if name else OF_CATEGORY[category]
-
-
-@functools.cache
-def _unworn(garment: Garment) -> str:
-    if garment.category != "other":
-        return ""
-    return NOT_WORN if garment.slot == NOT_WORN else f"{garment.wear} is not added to looks"

@@ -65,19 +65,19 @@ def _transform(profile: bytes, mode: str) -> ImageCms.ImageCmsTransform | None:
     return ImageCms.buildTransform(theirs, ours, mode, mode.replace("CMYK", "RGB"), flags=shared)
 
 
-def thumbnail(path: Path, size: tuple[int, int]) -> bytes:
-    """The photo within `size` as WebP, or nothing if it has gone."""
+def thumbnail(path: Path, size: tuple[int, int], kind: str = "webp") -> bytes:
+    """The photo within `size` as WebP or JPEG, or nothing if it has gone."""
     with contextlib.suppress(*UNREADABLE):
         photo, file = open_photo(path, max(size)), io.BytesIO()
         photo.thumbnail(size)
-        photo.save(file, "WEBP", quality=72, method=1)
+        photo.save(file, kind, quality=72, method=1)
         return file.getvalue()
     return b""
 
 
-def data_address(path: Path, size: tuple[int, int]) -> str:
-    content = thumbnail(path, size)
-    return f"data:image/webp;base64,{base64.b64encode(content).decode()}" if content else ""
+def data_address(path: Path, size: tuple[int, int], kind: str = "webp") -> str:
+    content = thumbnail(path, size, kind)
+    return f"data:image/{kind};base64,{base64.b64encode(content).decode()}" if content else ""
 
 
 @dataclass(frozen=True)

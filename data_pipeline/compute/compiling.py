@@ -21,7 +21,14 @@ def compiled(function: Callable[..., Any], **jit_options: Any) -> Callable[..., 
     def jitted() -> Callable[..., Any]:  # on first use: `jax.distributed` must start before XLA
         return jax.jit(function, compiler_options=known_options(), **jit_options)
 
-    return functools.wraps(function)(lambda *args, **kwargs: jitted()(*args, **kwargs))
+    @functools.wraps(function)
+    def call(*args: Any, **kwargs: Any) -> Any:
+        if jax.default_backend() == "cpu":
+            return jitted()(*args, **kwargs)
+        with jax.default_matmul_precision("highest"):  # or else float32 would mean TF32
+            return jitted()(*args, **kwargs)
+
+    return call
 
 
 @functools.cache

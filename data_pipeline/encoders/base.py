@@ -4,9 +4,17 @@ from collections.abc import Callable
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from data_pipeline.io.files import file_digest
+from data_pipeline.io.files import file_digest, fingerprint
 
-WEIGHTS_FILE = "model.safetensors"
+WEIGHTS_FILE, SHARDS = "model.safetensors", "model-*-of-*.safetensors"
+
+
+def weight_files(folder: Path) -> list[Path]:
+    return (
+        [folder / WEIGHTS_FILE]
+        if (folder / WEIGHTS_FILE).is_file()
+        else sorted(folder.glob(SHARDS))
+    )
 
 
 class Identity(NamedTuple):
@@ -21,13 +29,14 @@ class Identity(NamedTuple):
         for short, known in KNOWN.items():
             if name in (short, known.name):
                 return known
-        if name != "pixels" and (Path(name) / WEIGHTS_FILE).is_file():
+        if name != "pixels" and weight_files(Path(name)):
             return cls.of_checkpoint(Path(name).resolve().name, Path(name))
         return cls(name)
 
     @classmethod
     def of_checkpoint(cls, name: str, folder: Path) -> "Identity":
-        weights = file_digest(folder / WEIGHTS_FILE)
+        digests = [file_digest(path) for path in weight_files(folder)]
+        weights = digests[0] if len(digests) == 1 else fingerprint(digests)
         return next(
             (known for known in KNOWN.values() if known.weights == weights), cls(name, weights)
         )

@@ -10,10 +10,18 @@ from typing import Any
 import numpy as np
 from safetensors import SafetensorError, safe_open
 
-from data_pipeline.encoders.base import KNOWN, WEIGHTS_FILE, Identity
+from data_pipeline.encoders.base import KNOWN, SHARDS, WEIGHTS_FILE, Identity, weight_files
 from data_pipeline.io.errors import InputError
 
-FILES = ["config.json", "preprocessor_config.json", "tokenizer.json", WEIGHTS_FILE]
+OPEN_CLIP = "open_clip_config.json"
+FILES = [
+    "config.json",
+    "preprocessor_config.json",
+    "tokenizer.json",
+    OPEN_CLIP,
+    WEIGHTS_FILE,
+    SHARDS,
+]
 REMEDY = f"use pixels, {', '.join(KNOWN)}, or the hub name or folder of a model of their kinds"
 
 
@@ -43,13 +51,21 @@ class Checkpoint:
 
     def weights(self, *prefixes: str) -> dict[str, np.ndarray]:
         """Those whose names start with one of the prefixes, without it."""
-        with safe_open(self.folder / WEIGHTS_FILE, "np") as file:
-            return {
-                name.removeprefix(prefix): file.get_tensor(name)
-                for name in file.keys()  # noqa: SIM118
-                for prefix in prefixes
-                if name.startswith(prefix)
-            }
+        if not (paths := weight_files(self.folder)):
+            remedy = "save it with transformers' save_pretrained, or give its output as --features"
+            raise InputError(
+                self.name, f"cannot read the checkpoint, which has no {WEIGHTS_FILE}", remedy
+            )
+        found: dict[str, np.ndarray] = {}
+        for path in paths:
+            with safe_open(path, "np") as file:
+                found |= {
+                    name.removeprefix(prefix): file.get_tensor(name)
+                    for name in file.keys()  # noqa: SIM118
+                    for prefix in prefixes
+                    if name.startswith(prefix)
+                }
+        return found
 
     @contextlib.contextmanager
     def reading(self) -> Iterator[None]:

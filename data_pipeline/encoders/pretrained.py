@@ -14,7 +14,7 @@ from data_pipeline.compute.compiling import compiled
 from data_pipeline.compute.precision import Dtype, fastest_dtype, narrow_kernels
 from data_pipeline.encoders import clip, resnet, siglip
 from data_pipeline.encoders.base import RESNET_STAGES, Encoder, Identity
-from data_pipeline.encoders.checkpoint import REMEDY, Checkpoint
+from data_pipeline.encoders.checkpoint import OPEN_CLIP, REMEDY, Checkpoint
 from data_pipeline.io.errors import InputError
 
 PHOTO_TOWERS: dict[str, Any] = {
@@ -29,6 +29,11 @@ TEXT_BATCH = 16
 def photo_tower(name: str, dtype: Dtype | None = None) -> Encoder:
     checkpoint, dtype = Checkpoint.find(name), dtype or fastest_dtype()
     with checkpoint.reading():
+        if (checkpoint.folder / OPEN_CLIP).exists() and not (
+            checkpoint.folder / "config.json"
+        ).exists():
+            remedy = "encode the photos with open_clip, and give them as --features"
+            raise InputError(name, "this checkpoint is in OpenCLIP's own layout", remedy)
         kind = checkpoint.settings("config.json")["model_type"]
         if kind not in PHOTO_TOWERS:
             raise InputError(name, f"this is a {kind} model", REMEDY)
@@ -42,12 +47,16 @@ def photo_tower(name: str, dtype: Dtype | None = None) -> Encoder:
     def encode(variables: PyTree, photos: Shaped[Array, "B H W 3"]) -> Any:
         return tower.apply(variables, (photos.astype(jnp.float32) / 255 - mean) / deviation)
 
-    variables = jax.device_put(narrow_kernels(variables, dtype))
+    mesh = jax.sharding.Mesh(jax.local_devices(), "photos")
+    whole, split = (jax.NamedSharding(mesh, jax.P(*axes)) for axes in ((), ("photos",)))
+    variables = jax.device_put(narrow_kernels(variables, dtype), whole)
     return Encoder(
         checkpoint.identity(),
         size,
         settings["resample"],
-        functools.partial(encode, variables),
+        lambda photos: encode(
+            variables, jax.device_put(photos, whole if len(photos) % mesh.size else split)
+        ),
         crop=settings.get("do_center_crop", False),
         stages=RESNET_STAGES if kind == "resnet" else (),
     )
@@ -75,9 +84,10 @@ def text_tower(name: str, identity: Identity) -> Callable[[Sequence[str]], np.nd
     tokenizer.enable_padding(pad_id=end, length=length)
     encode = functools.partial(compiled(tower.apply), jax.device_put(variables))
 
-    def embed(texts: Sequence[str]) -> np.ndarray:
+    @functools.lru_cache(16)  # the words for categories come with every photo from outside
+    def embed(texts: tuple[str, ...]) -> np.ndarray:
         ids = np.array([text.ids for text in tokenizer.encode_batch(list(texts))])
         vectors = in_blocks(encode, ids, TEXT_BATCH)
         return vectors / np.linalg.norm(vectors, axis=1, keepdims=True)
 
-    return embed
+    return lambda texts: embed(tuple(texts)).copy()

@@ -13,6 +13,10 @@ log = logging.getLogger(__name__)
 
 
 SPLIT_WORDS = {name: name for name in SPLITS} | {"val": "valid", "validation": "valid"}
+GOOD, BAD = (
+    ("", "1", "1.0", "true", "yes", "good", "approved"),
+    ("0", "0.0", "-1", "false", "no", "bad", "rejected"),
+)
 
 
 def checked_outfits(
@@ -45,10 +49,15 @@ def checked_outfits(
     outfits = [
         Outfit(name, tuple(held)) for name, held in items.items() if 1 < len(held) <= MAX_ITEMS
     ]
+    if unsound := _labelled_bad(table, bad):
+        log.warning("%s: left out %d outfits that are labelled as bad", table.path, len(unsound))
+        outfits = [outfit for outfit in outfits if outfit.id not in unsound]
     if not outfits:
         bad.refuse()
         raise InputError(
-            table.path, "no outfit has two items", "give an outfit's rows one outfit_id"
+            table.path,
+            "no good outfit has two items" if unsound else "no outfit has two items",
+            "give an outfit's rows one outfit_id",
         )
     if lone := sum(len(held) == 1 for held in items.values()):
         log.warning("%s: left out %d outfits of a single item", table.path, lone)
@@ -57,3 +66,14 @@ def checked_outfits(
             outfits, lambda item: catalog.ids[catalog.rows[item]] if item in catalog.rows else item
         )
     return {name: [outfit for outfit in outfits if split_of[outfit.id] == name] for name in SPLITS}
+
+
+def _labelled_bad(table: Table, bad: BadRows) -> set[str]:
+    """A `label` column without any of these words holds names, and is no judgement."""
+    labels = [cell.casefold() for cell in table.columns.get("label", [])]
+    if not set(labels) & set(BAD):
+        return set()
+    for row, label in enumerate(labels):
+        if table.lines[row] and label not in GOOD + BAD:
+            bad.add(table.where(row), f"unknown label {label!r}", "use 1 for good and 0 for bad")
+    return {x for x, label in zip(table.columns["outfit_id"], labels, strict=True) if label in BAD}

@@ -1,19 +1,23 @@
-"""Writing results as JSON Lines, CSV or Parquet, by the file's suffix."""
+"""Results as JSON Lines, CSV or Parquet, by the file's suffix."""
 
 import csv
+import io
 import itertools
 import json
 import types
 import typing
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from pathlib import Path
 from typing import Any
 
 import pyarrow as pa
 
-from data_pipeline.io.files import replacing, writing_to
+from data_pipeline.io.errors import InputError
+from data_pipeline.io.files import read_text, replacing, writing_to
+from data_pipeline.io.lines import objects
 
 ROW_GROUP = 50_000
+LISTS = ("items", "seed")
 
 
 def write_results(records: Iterable[Mapping[str, Any]], line: type, out: Path | None) -> None:
@@ -37,6 +41,29 @@ def write_results(records: Iterable[Mapping[str, Any]], line: type, out: Path | 
         table = csv.writer(file, lineterminator="\n")
         table.writerow(schema.names)
         table.writerows([_cell(record[name]) for name in schema.names] for record in records)
+
+
+def read_results(path: Path) -> Iterator[tuple[str, dict[str, Any]]]:
+    """Each line that `write_results` wrote, after its place. In CSV all but lists stay text."""
+    if path.suffix.casefold() not in (".csv", ".parquet"):
+        yield from ((f"{path}, line {number}", line) for number, line in objects(path))
+        return
+    try:
+        if path.suffix.casefold() == ".parquet":
+            from pyarrow import parquet
+
+            lines = parquet.read_table(path).to_pylist()
+        else:
+            rows = csv.DictReader(io.StringIO(read_text(path), newline=""), restval="", strict=True)
+            lines = [
+                {name: json.loads(x) if name in LISTS else x for name, x in row.items()}
+                for row in rows
+            ]
+    except (ValueError, csv.Error) as error:
+        raise InputError(
+            path, f"this cannot be read ({error!s:.100})", "give the file as it was written"
+        ) from None
+    yield from ((f"{path}, row {number}", line) for number, line in enumerate(lines, 2))
 
 
 def _arrow_type(kind: Any) -> pa.DataType:

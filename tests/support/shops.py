@@ -33,7 +33,7 @@ def restocked(shop, run, folder, change):
     rows = [row for row in rows if row]
     with (folder / "catalog.csv").open("w", newline="") as file:
         csv.writer(file).writerows([rows[0], *(row.values() for row in rows)])
-    prepare(folder / "catalog.csv", folder / "data", encoder="pixels")
+    prepare(folder / "catalog.csv", folder / "data", encoder="pixels", photo_root=shop.folder)
     return Stylist.load(run, folder / "data")
 
 

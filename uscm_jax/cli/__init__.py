@@ -19,6 +19,7 @@ from uscm_jax.cli.report import Report
 from uscm_jax.cli.revise import Revise
 from uscm_jax.cli.score import Score
 from uscm_jax.cli.serve import Serve
+from uscm_jax.cli.study import Study
 from uscm_jax.cli.suggest import Suggest
 from uscm_jax.cli.train import Train
 
@@ -37,6 +38,7 @@ COMMANDS: dict[str, Any] = {
         Evaluate,
         Report,
         Serve,
+        Study,
     )
 }
 

@@ -26,4 +26,4 @@ class Diagnose(WithStylist):
         found = stylist.diagnose(lines.field("items"), method=self.method, where=lines.where)
         from uscm_jax.editing.diagnosis import DiagnosisLine
 
-        publish(found, DiagnosisLine, self.out, self.html, "Diagnoses", stylist.catalog)
+        publish(found, DiagnosisLine, self.out, self.html, "Diagnoses", stylist)

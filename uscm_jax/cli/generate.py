@@ -9,17 +9,32 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import TYPE_CHECKING, Literal
 
-from data_pipeline.catalog.categories import CODE
 from data_pipeline.io.errors import InputError
 from uscm_jax.cli.common import ShopRules, WithStylist
 from uscm_jax.cli.machine import HostOptions, Hosts
 from uscm_jax.cli.outputs import publish
+from uscm_jax.generation.options import TEMPERATURE
 from uscm_jax.rules.options import Rules
 
 if TYPE_CHECKING:
     from uscm_jax import Look
+    from uscm_jax.generation.job import Job
 
-OPTIONS = ("simulations", "looks", "max_items", "prompt", "random_seed", "shard", "shards")
+OPTIONS = (
+    "simulations",
+    "looks",
+    "max_items",
+    "prompt",
+    "random_seed",
+    "shard",
+    "shards",
+    "previous",
+    "verdicts",
+    "refresh",
+    "temperature",
+)
+
+MOST_USED = 5
 
 log = logging.getLogger(__name__)
 
@@ -33,7 +48,13 @@ class Generate(WithStylist):
     seeds: Path | None = None
     """A file with one {"items": [ids]} a line."""
     all: bool = False
-    """Make every catalogue item a seed."""
+    """Make every product a seed. One that is not for sale gets a status and no look."""
+    previous: Path | None = None
+    """Last night's looks, which stay while they meet the rules. It may be --out, and be missing."""
+    verdicts: Path | None = None
+    """A file of approved looks, which are served, and rejected ones, which never return."""
+    refresh: float = 0.0
+    """The share of the seeds, in daily turns, whose --previous looks are made anew."""
     html: Path | None = None
     """Also write a lookbook."""
     title: str = "Lookbook"
@@ -48,6 +69,10 @@ class Generate(WithStylist):
     """The largest look."""
     random_seed: int = 0
     """Changes the sampled looks of --looks."""
+    temperature: float = TEMPERATURE
+    """Of the sampled looks, as a share of the simulations."""
+    set: tuple[str, ...] = ()
+    """Constants of the search, such as search.c_puct=7."""
     prompt: str = ""
     """Words that steer the choice of items, such as "summer wedding"."""
     shard: int = 0
@@ -73,6 +98,8 @@ class Generate(WithStylist):
         from uscm_jax.core import devices
         from uscm_jax.generation.looks import LookLine
         from uscm_jax.generation.resuming import resumed
+        from uscm_jax.rules.roles import PLACE
+        from uscm_jax.runs.settings import read_settings
 
         seeds = (
             [[item] for item in stylist.data.catalog.ids]
@@ -82,6 +109,8 @@ class Generate(WithStylist):
         job = stylist.generate(
             lines.field("items") if lines else seeds,
             rules="none" if self.rules == "none" else self.shop_rules,
+            for_sale_only=self.all,
+            search={x.removeprefix("search."): y for x, y in read_settings(None, self.set).items()},
             where=lines.where if lines else lambda _: "--items",
             **{name: getattr(self, name) for name in OPTIONS},
         )
@@ -91,28 +120,40 @@ class Generate(WithStylist):
         ):
             if devices.is_leader():
                 publish(
-                    _told(looks, sum(map(len, job.groups)) * self.looks),
+                    _told(looks, job),
                     LookLine,
                     self.out,
                     self.html,
                     self.title,
-                    stylist.catalog,
+                    stylist,
                 )
             else:
                 collections.deque(looks, maxlen=0)
-        if job.rulebook and not job.rulebook.in_catalogue[CODE["shoes"]]:
+        if job.rulebook and not job.rulebook.in_catalogue[PLACE["shoes"]]:
             log.info("The catalogue has no shoes, so the looks were not asked for any")
 
 
-def _told(looks: Iterable["Look"], total: int) -> Iterator["Look"]:
-    """The same looks, with a progress bar and then a count of their statuses."""
+def _told(looks: Iterable["Look"], job: "Job") -> Iterator["Look"]:
+    """The same looks, with a progress bar and then a summary."""
     from tqdm import tqdm
 
-    statuses = collections.Counter[str]()
-    for look in tqdm(looks, "Generating", total, unit=" looks", disable=None, delay=1):
+    statuses, uses = collections.Counter[str](), collections.Counter[str]()
+    seeds, catalog = sum(map(len, job.groups)), job.catalog
+    for look in tqdm(
+        looks, "Generating", seeds * job.options.looks, unit=" looks", disable=None, delay=1
+    ):
         statuses[look.status] += 1
+        uses.update(look.items[len(look.seed) :])
         yield look
     log.info(
         "%s",
         "; ".join(f"{count} {status}" for status, count in statuses.most_common()) or "No seeds",
     )
+    if job.history.published:
+        log.info("%d of %d seeds needed a search", len(job.due), seeds)
+    if common := [
+        f"{item} “{catalog.title(catalog.rows[item])}” ({count})"
+        for item, count in uses.most_common(MOST_USED)
+        if count > 1
+    ]:
+        log.info("Most used: %s", ", ".join(common))

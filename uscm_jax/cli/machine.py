@@ -39,6 +39,7 @@ class Hosts:
                 self.processes,
                 self.process_id,
                 coordinator_bind_address=self.coordinator,
+                cluster_detection_method="deactivate",  # under Slurm it would hide all GPUs but one
             )
         keep_compiled_programs()
 

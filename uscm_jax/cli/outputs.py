@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Any
 from data_pipeline.io.errors import InputError
 
 if TYPE_CHECKING:
-    from data_pipeline.catalog.catalog import Catalog
+    from uscm_jax import Stylist
 
 RESULT_SUFFIXES = (".jsonl", ".html", ".csv", ".parquet")
 
@@ -39,7 +39,11 @@ def check_outputs(command: Any, photos: Iterable[str] = ()) -> None:
                     or (is_source and output.name in ("catalog.csv", "outfits.csv"))
                 )
             )
-            if other != name and (path == output or is_part):
+            if (
+                other != name
+                and (name, other) != ("out", "previous")
+                and (path == output or is_part)
+            ):
                 problem = f"--{name} would overwrite what is given as {other}"
                 raise InputError(getattr(command, name), problem, "choose another name")
 
@@ -50,7 +54,7 @@ def publish(
     out: Path | None,
     html: Path | None,
     title: str,
-    catalog: "Catalog",
+    stylist: "Stylist",
 ) -> None:
     """Writes each result's line, and a page of the first ones if that is asked for."""
     from data_pipeline.io.files import replacing
@@ -71,4 +75,4 @@ def publish(
     with replacing(html) if html else contextlib.nullcontext() as page:
         write_results(records(), line, out)
         if page:
-            cards.write(page, title, shown, total, catalog)
+            cards.write(page, title, shown, total, stylist.catalog, stylist.pass_mark)

@@ -36,4 +36,4 @@ class Revise(WithStylist):
         )
         from uscm_jax.editing.revision import RevisionLine
 
-        publish(found, RevisionLine, self.out, self.html, "Revisions", stylist.catalog)
+        publish(found, RevisionLine, self.out, self.html, "Revisions", stylist)

@@ -9,6 +9,7 @@ from uscm_jax.cli.common import File, WithStylist
 class ScoreLine(TypedDict):
     items: list[str]
     score: float
+    unwearable: str | None
 
 
 @dataclass(frozen=True)
@@ -23,8 +24,12 @@ class Score(WithStylist):
         from data_pipeline.io.results import write_results
 
         lines = Lines.read(self.file)
-        scores = self.stylist().score(lines.field("items"), where=lines.where)
-        pairs = zip(lines.field("items"), scores, strict=True)
+        stylist, outfits = self.stylist(), lines.field("items")
+        judged = zip(
+            outfits, stylist.score(outfits, where=lines.where), stylist.faults(outfits), strict=True
+        )
         write_results(
-            ({"items": ids, "score": round(x, 6)} for ids, x in pairs), ScoreLine, self.out
+            ({"items": ids, "score": round(x, 6), "unwearable": fault} for ids, x, fault in judged),
+            ScoreLine,
+            self.out,
         )

@@ -24,6 +24,12 @@ class Train:
     """Which of the data's feature sets to use; the latest that suits the model when absent."""
     init: Path | None = None
     """A run to fine-tune, which then decides the model, the preset and the encoder."""
+    verdicts: Path | None = None
+    """A file of approved and rejected looks to learn from, with or without outfits."""
+    set: tuple[str, ...] = ()
+    """Any setting of the recipe by its path, such as model.layers=3 search.c_puct=7."""
+    config: Path | None = None
+    """A TOML file of such settings, which --set overrides."""
     steps: int | None = None
     """In place of the preset's."""
     batch_size: int | None = None
@@ -41,11 +47,11 @@ class Train:
         from uscm_jax import fit, preset
         from uscm_jax.runs.presets import fine_tuning
         from uscm_jax.runs.run import Run
+        from uscm_jax.runs.settings import read_settings
 
         names = ("steps", "batch_size", "learning_rate", "random_seed")
         changes = {name: getattr(self, name) for name in names if getattr(self, name) is not None}
-        if self.steps is not None:
-            changes["epochs"] = 0
+        changes |= read_settings(self.config, self.set)
         recipe = (
             fine_tuning(Run.open(self.init).recipe)
             if self.init
@@ -54,8 +60,9 @@ class Train:
         fit(
             self.data,
             self.out,
-            recipe.changed(**changes),
+            recipe.set(changes),
             encoder=self.encoder,
             init=self.init,
+            verdicts=self.verdicts,
             dtype=self.dtype,
         )

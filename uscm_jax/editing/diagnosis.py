@@ -1,5 +1,6 @@
 """An outfit's blame in ids and words."""
 
+import dataclasses
 import itertools
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
@@ -30,6 +31,7 @@ class DiagnosisLine(TypedDict):
     pairs: list[PairLine]
     summary: str
     reason: str | None
+    unwearable: str | None
 
 
 class Pair(NamedTuple):
@@ -47,6 +49,7 @@ class Diagnosis:
     pairs: list[Pair]  # worst first
     summary: str
     reason: str | None = None  # the attribute that accounts for the first suspect's blame
+    unwearable: str | None = None  # why it cannot be worn, whatever its score
 
     def to_json(self) -> DiagnosisLine:
         pairs = [
@@ -61,6 +64,7 @@ class Diagnosis:
             pairs=pairs,
             summary=self.summary,
             reason=self.reason,
+            unwearable=self.unwearable,
         )
 
 
@@ -100,6 +104,15 @@ def diagnoses(
             summary,
             reason.attribute if reason else None,
         )
+
+
+def with_fault(diagnosis: Diagnosis, fault: str | None) -> Diagnosis:
+    if fault is None:
+        return diagnosis
+    summary = f"The outfit cannot be worn: {fault}."
+    return dataclasses.replace(
+        diagnosis, passes=False, summary=summary, reason=None, unwearable=fault
+    )
 
 
 def _sentence(suspect: str, pair: Pair, passes: bool, catalog: Catalog, stages: bool) -> str:

@@ -4,9 +4,10 @@ from collections.abc import Sequence
 from typing import NamedTuple
 
 import numpy as np
-from jaxtyping import Float
+from jaxtyping import Float, Shaped
 
 from uscm_jax.models.attributes import CLASHES, VALUES
+from uscm_jax.models.style import members
 from uscm_jax.models.taste import unmatched
 
 LEAST_CHANCE = 0.4  # that both items really have the values that clash
@@ -21,14 +22,14 @@ class Reason(NamedTuple):
 
 class Evidence(NamedTuple):
     chances: Float[np.ndarray, "N K"]  # of each attribute's values
-    taste: Float[np.ndarray, "N P"]
+    taste: Shaped[np.ndarray, "N P"]
 
 
 def reason_for(suspect: int, blame: float, pieces: Evidence, names: Sequence[str]) -> Reason | None:
     """The suspect's costliest clash, if it is likely to be real and accounts for its blame."""
-    chances = pieces.chances
+    chances, vectors = pieces.chances, members(pieces.taste, np.arange(len(names)))
     costs = np.array([chances @ (clash.costs @ chances[suspect]) for clash in CLASHES])
-    costs *= unmatched(pieces.taste @ pieces.taste[suspect])[None]
+    costs *= unmatched(vectors @ vectors[suspect])[None]
     costs[:, suspect] = 0
     kind = int(costs.sum(1).argmax())
     clash, partner = CLASHES[kind], int(costs[kind].argmax())

@@ -8,7 +8,7 @@ from typing import Any, TypedDict
 import jax
 import jax.numpy as jnp
 import numpy as np
-from jaxtyping import Array, Int, PyTree
+from jaxtyping import Array, Bool, Int, PyTree
 
 import mcts
 from data_pipeline.catalog.categories import CATEGORIES
@@ -43,6 +43,7 @@ class Revision:
     score_before: float
     passes: bool
     swaps: list[tuple[str, str]]  # what went out and what came in, in order
+    all_locked: bool = False
 
     def to_json(self) -> RevisionLine:
         return {
@@ -62,7 +63,8 @@ class Reviser:
     def revise(
         self,
         sets: Int[np.ndarray, "R S"],
-        locked: np.ndarray,
+        locked: Bool[np.ndarray, "R S"],
+        barred: Bool[np.ndarray, "R S"],
         mask: Callable[[np.ndarray, np.ndarray], mcts.Mask],
         threshold: float,
         max_swaps: int,
@@ -71,14 +73,20 @@ class Reviser:
 
         Args:
             sets: [R, S].
-            locked: [R, S] places that must stay.
+            locked: places that must stay.
+            barred: places whose items must go, whatever that does to the score.
             mask: what may join some sets [R', S] in place of the items [R'] taken from them.
             threshold: a set with this score is left alone.
             max_swaps: for each set. A newcomer stays.
         """
         sets, swap = sets.copy(), np.zeros(sets.shape, int)
+        for place in range(sets.shape[1]):
+            if len(due := np.flatnonzero(barred[:, place] & ~locked[:, place])):
+                newcomer, _ = self._best_swap(sets[due], sets[due, place], mask)
+                due, newcomer = due[newcomer != EMPTY], newcomer[newcomer != EMPTY]
+                sets[due, place], swap[due, place] = newcomer, swap[due].max(1, initial=0) + 1
         score, suspicion, _ = self.attributor.blame(sets, pairs=False)
-        movable = (sets != EMPTY) & ~locked
+        movable = (sets != EMPTY) & ~locked & (swap == 0)
         untried = movable.copy()
         while len(
             due := np.flatnonzero((score < threshold) & (swap.max(1) < max_swaps) & untried.any(1))

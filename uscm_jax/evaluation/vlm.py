@@ -72,7 +72,9 @@ class VLMBaseline:
             raise InputError(self.answers, problem, "add it, or give --vllm-url")
         catalog, rows = stylist.catalog, seed.tolist()
         text = PROMPT.format(description=" and ".join(map(catalog.title, rows)))
-        photos = filter(None, (data_address(catalog.photo(row), PHOTO_SIZE) for row in rows))
+        photos = filter(
+            None, (data_address(catalog.photo(row), PHOTO_SIZE, "jpeg") for row in rows)
+        )
         content = [{"type": "image_url", "image_url": {"url": photo}} for photo in photos]
         message = {"role": "user", "content": [*content, {"type": "text", "text": text}]}
         key = os.environ.get(KEY_VARIABLE)
@@ -86,7 +88,9 @@ class VLMBaseline:
                 retries=urllib3.Retry(2, read=0, allowed_methods=None, backoff_factor=1),
             )
             if reply.status != 200:
-                raise ValueError(f"HTTP status {reply.status}: {reply.data.decode():.200}")
+                raise ValueError(
+                    f"HTTP status {reply.status}: {reply.data.decode(errors='replace'):.200}"
+                )
             return reply.json()["choices"][0]["message"]["content"] or ""
         except (urllib3.exceptions.HTTPError, ValueError, LookupError, TypeError) as error:
             remedy = f"check the address, the model and {KEY_VARIABLE}, then run again"

@@ -1,6 +1,7 @@
 """The cap on how often one product may be added in a whole job."""
 
-from dataclasses import dataclass
+import collections
+from dataclasses import dataclass, field
 
 import numpy as np
 from jaxtyping import Int
@@ -17,6 +18,7 @@ class Cap:
 
     catalog: Catalog
     uses_left: Int[np.ndarray, "N"] | None  # None without a cap
+    reserved: collections.Counter[tuple[str, ...]] = field(default_factory=collections.Counter)
 
     @classmethod
     def start(cls, catalog: Catalog, options: Options) -> "Cap":
@@ -31,6 +33,19 @@ class Cap:
     def charge(self, look: Look) -> None:
         if self.uses_left is not None:
             self.uses_left[self._added(look)] -= 1
+
+    def reserve(self, look: Look) -> None:
+        """Charges a look ahead of its turn."""
+        if self.uses_left is not None:
+            self.charge(look)
+            self.reserved[tuple(look.items)] += 1
+
+    def recharge(self, look: Look) -> None:
+        """Charges a look of a batch that an earlier try finished, unless it is reserved."""
+        if self.reserved[tuple(look.items)]:
+            self.reserved[tuple(look.items)] -= 1
+        else:
+            self.charge(look)
 
     def is_overdrawn_by(self, look: Look) -> bool:
         return self.uses_left is not None and bool((self.uses_left[self._added(look)] <= 0).any())

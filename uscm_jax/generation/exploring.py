@@ -6,8 +6,8 @@ from typing import Any
 import jax
 
 import mcts
-from data_pipeline.outfits.sets import padded
 from mcts.tree import ROOT
+from uscm_jax.generation.growing import Attempt
 from uscm_jax.generation.job import Job
 
 
@@ -22,13 +22,8 @@ class Branch:
 
 def first_tree(job: Job) -> Branch:
     """The search for the first item to add to the job's first seed."""
-    book, seed, ids = job.rulebook, job.rows_of(0), job.catalog.ids
-    seeds = mcts.Seeds(
-        padded([seed], job.options.max_items),
-        bias=job.generator.bias(1),
-        rules=book and book.for_seeds(book.plans(seed)[:1]),
-        context=book and book.scarcity(book.plans(seed)[:1]),
-    )
+    book, ids = job.rulebook, job.catalog.ids
+    _, seeds = job.grower.seeds([Attempt(job.seeds[0])], book)
     found: Any = job.generator.compose(
         seeds, job.config, book.quotas if book else None, job.batch, mcts.search
     )
@@ -44,4 +39,9 @@ def first_tree(job: Job) -> Branch:
         items, mean = [ids[row] for row in rows], float(total / max(visits, 1))
         return Branch(items, int(visits), float(table.value[slot]), mean, children)
 
-    return branch(ROOT, seed, tree.visits[ROOT].sum(), tree.total[ROOT].sum())
+    return branch(
+        ROOT,
+        job.catalog.rows_of(job.seeds[0], "seed"),
+        tree.visits[ROOT].sum(),
+        tree.total[ROOT].sum(),
+    )

@@ -1,23 +1,27 @@
 """One generation job: its seeds in fixed groups, and the looks of each group."""
 
+import copy
+import dataclasses
 import functools
 import itertools
-from collections.abc import Iterator, Sequence
+import math
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, field
-
-import numpy as np
 
 import mcts
 from data_pipeline.catalog.catalog import Catalog
 from data_pipeline.outfits.sets import padded
 from uscm_jax.generation import variations
 from uscm_jax.generation.cap import Cap
-from uscm_jax.generation.generator import Generator, seed_keys
+from uscm_jax.generation.generator import Generator
+from uscm_jax.generation.growing import Attempt, Grower
+from uscm_jax.generation.history import History
+from uscm_jax.generation.lasting import Inheritance
 from uscm_jax.generation.looks import Look
 from uscm_jax.generation.options import Options
-from uscm_jax.generation.variations import Attempt
+from uscm_jax.generation.resemblance import Resemblance
+from uscm_jax.generation.variations import Slate
 from uscm_jax.rules.rulebook import Rulebook
-from uscm_jax.rules.status import Status
 
 RETRIES_AT_ONCE = 32
 
@@ -32,39 +36,77 @@ class Job:
     seeds: Sequence[Sequence[str]]  # of all shards; their looks keep these ids
     config: mcts.Config
     options: Options = field(default_factory=Options)
+    history: History = field(default_factory=History)
+    pass_mark: float = -math.inf
+    clusters: Callable[[], mcts.Clusters | None] = lambda: None
     inputs: str = ""  # a fingerprint of the run and the data
+
+    @functools.cached_property
+    def grower(self) -> Grower:
+        return Grower(
+            generator=self.generator,
+            catalog=self.catalog,
+            config=self.config,
+            options=self.options,
+            pass_mark=self.pass_mark,
+            samples=self.options.looks > 1 or bool(self.history.verdicts.rejected),
+            clusters=self.clusters(),
+        )
+
+    @functools.cached_property
+    def due(self) -> list[int]:
+        """The shard's seeds that need a search, by their places in it."""
+        return [at for at, slate in enumerate(self._start[0]) if slate.is_open(self.options.looks)]
 
     @property
     def batch(self) -> int:
-        """The same in every shard."""
-        return self.generator.batch_size(len(self.seeds) * self.options.looks, self.config)
+        return self.generator.batch_size(len(self.due) * self.options.looks, self.config)
 
     @property
     def groups(self) -> list[range]:
-        own = range(len(self.seeds))[self.options.part(len(self.seeds))]
-        return [own[start : start + self.batch] for start in range(0, len(own), self.batch)]
+        """Of the shard's seeds. Each has a batch to search, so a night costs what has changed."""
+        bounds = [0, *self.due[self.batch :: self.batch], len(self._start[0])]
+        return [range(*pair) for pair in itertools.pairwise(bounds) if pair[1]]
 
     def __iter__(self) -> Iterator[Look]:
         return itertools.chain.from_iterable(self.by_seed())
 
-    def rows_of(self, seed: int) -> list[int]:
-        return [self.catalog.rows[item] for item in self.seeds[seed]]
-
     def by_seed(self) -> Iterator[list[Look]]:
-        cap = Cap.start(self.catalog, self.options)
+        cap = self.fresh_cap()
         return (looks for group in self.groups for looks in self.looks_of(group, cap))
+
+    def fresh_cap(self) -> Cap:
+        cap = self._start[1]
+        return Cap(cap.catalog, copy.copy(cap.uses_left), cap.reserved.copy())
 
     def looks_of(self, group: range, cap: Cap) -> Iterator[list[Look]]:
         """Each seed's looks. The cap must have been charged with every earlier group."""
         wanted, attempt = self.options.looks, functools.partial(self._attempts, cap)
-        for found in variations.different_looks(attempt, group, wanted, cap.charge):
-            if len(found) < wanted and found[0].is_ok:
-                seed = found[0].seed
-                rows = padded([self.catalog.rows_of(seed, "seed")])
-                score = float(self.generator.index.evaluate(rows).value[0])
-                status = Status.TOO_FEW_LOOKS.told(found=len(found), wanted=wanted)
-                found.append(Look(seed, seed, score, *status))
-            yield found
+        slates = [
+            Slate(x.seed, x.looks[:], x.repairs[:], x.failure, 0, x.spare)
+            for x in self._start[0][group.start : group.stop]
+        ]
+        variations.fill(slates, wanted, attempt, self._resemblance, cap.charge)
+        lines = [slate.lines(wanted) for slate in slates]
+        if bare := [looks for looks in lines if not looks[-1].is_whole]:
+            rows = padded([self.catalog.rows_of(looks[0].seed, "seed") for looks in bare])
+            for looks, score in zip(bare, self.generator.index.values(rows).tolist(), strict=True):
+                looks[-1] = dataclasses.replace(looks[-1], score=score)
+        return iter(lines)
+
+    @functools.cached_property
+    def _resemblance(self) -> Resemblance:
+        return Resemblance(self.catalog, (look.items for look in self.history.verdicts.rejected))
+
+    @functools.cached_property
+    def _start(self) -> tuple[list[Slate], Cap]:
+        own, cap = (
+            self.seeds[self.options.part(len(self.seeds))],
+            Cap.start(self.catalog, self.options),
+        )
+        return Inheritance(self.grower, self.rulebook, self.history, self._resemblance).slates(
+            own, cap
+        ), cap
 
     def _attempts(self, cap: Cap, attempts: Sequence[Attempt]) -> Iterator[Look]:
         """In order. One that needs an item which earlier looks have used up is made again."""
@@ -80,36 +122,10 @@ class Job:
             yield found[place]
 
     def _search(self, attempts: Sequence[Attempt], cap: Cap, batch: int) -> list[Look]:
-        book, options, ids = self.rulebook, self.options, self.catalog.ids_of
-        if book and cap.uses_left is not None:
-            book = book.without(cap.uses_left <= 0)
-        plans = [
-            (place, tags)
-            for place, (seed, _) in enumerate(attempts)
-            for tags in (book.plans(self.rows_of(seed)) if book else [()])
-        ]
-        chosen, tries = zip(*(attempts[place] for place, _ in plans), strict=True)
-        rows = [self.rows_of(seed) for seed in chosen]
-        grown = mcts.Seeds(padded(rows, options.max_items), bias=self.generator.bias(len(rows)))
-        if book:
-            tagged = [tags for _, tags in plans]
-            grown = grown._replace(rules=book.for_seeds(tagged), context=book.scarcity(tagged))
-        if options.looks > 1:
-            heat = np.float32(variations.TEMPERATURE * self.config.simulations)
-            keys = seed_keys(options.random_seed, list(map(ids, rows)), tries)
-            grown = grown._replace(temperature=heat * (np.array(tries) > 0), key=keys)
-        result = self.generator.compose(grown, self.config, book.quotas if book else None, batch)
-
-        best: dict[int, Look] = {}
-        for (place, tags), seed, items, value, finished in zip(
-            plans, rows, *result[:3], strict=True
-        ):
-            status = (
-                Status.OK.told()
-                if finished or not book
-                else book.why_not(seed, tags, options.max_items)
-            )
-            given = list(self.seeds[attempts[place][0]])
-            look = Look(given + ids(items[len(given) :]), given, float(value), *status)
-            best[place] = max(best.get(place, look), look, key=lambda x: (x.is_ok, x.score))
-        return list(best.values())
+        book, left = self.rulebook, cap.uses_left
+        if book and left is not None:
+            book = book.without(left <= 0)
+            attempts = [
+                x._replace(kept=tuple(row for row in x.kept if left[row] > 0)) for x in attempts
+            ]
+        return self.grower.grow(attempts, book, batch)

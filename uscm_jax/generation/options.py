@@ -7,6 +7,8 @@ from data_pipeline.io.errors import InputError
 from uscm_jax.core.limits import check_limits
 from uscm_jax.rules.options import USUAL, Rules
 
+TEMPERATURE = 0.25  # of the variations' softmax over visits, as a share of the simulations
+
 
 @dataclass(frozen=True, kw_only=True)
 class Options:
@@ -19,11 +21,17 @@ class Options:
     random_seed: int = 0
     shard: int = 0
     shards: int = 1
+    for_sale_only: bool = False
+    temperature: float = TEMPERATURE
 
     def __post_init__(self) -> None:
         if self.rules != "none" and not isinstance(self.rules, Rules):
             raise InputError("rules", f"{self.rules!r} is unknown", "give a Rules, or 'none'")
         check_limits(looks=self.looks, max_items=self.max_items, shards=self.shards)
+        if not 0 < self.temperature < 1e6:
+            raise InputError(
+                "temperature", f"{self.temperature} cannot be used", "give a positive number"
+            )
         if not 0 <= self.shard < self.shards:
             raise InputError(
                 "shard", f"{self.shard} is out of range", f"give 0 to {self.shards - 1}"

@@ -1,9 +1,14 @@
 """Steering looks by words, through the encoder's text tower."""
 
+from collections.abc import Callable
+
 import numpy as np
+import pyarrow as pa
+from jaxtyping import Float
 
 from data_pipeline.compute.blocks import in_row_blocks
 from data_pipeline.store.prepared import FeatureSet
+from uscm_jax.models import attributes
 
 STRENGTH = 2.0  # logits of the policy for each standard deviation of likeness to the words
 
@@ -20,3 +25,17 @@ def prompt_bias(prompt: str, features: FeatureSet, categories: np.ndarray) -> np
     likeness -= (np.bincount(own, likeness) / counts)[own]
     spread = np.sqrt(np.bincount(own, likeness**2) / counts)[own] + 1e-9
     return np.pad(STRENGTH * likeness / spread, (0, len(categories) - len(own))).astype(np.float32)
+
+
+def prompt_clashes(
+    prompt: str, chances: Callable[[], Float[np.ndarray, "N K"]]
+) -> Float[np.ndarray, "N"] | None:
+    """What each item costs for being of another season or occasion than the prompt names.
+
+    The bias alone would still find the most summery of the gloves.
+    """
+    (named,) = attributes.said_in(pa.chunked_array([[prompt]]))
+    costs = sum(
+        x.costs @ named for x in attributes.CLASHES if x.attribute in ("season", "occasion")
+    )
+    return np.asarray(2 * attributes.firm(chances()) @ costs, np.float32) if np.any(costs) else None

@@ -12,7 +12,6 @@ import pydantic
 from data_pipeline.io.files import file_digest, fingerprint, replacing
 from data_pipeline.io.folders import FolderFormat, Manifest
 from uscm_jax.core import devices
-from uscm_jax.generation.cap import Cap
 from uscm_jax.generation.job import Job
 from uscm_jax.generation.looks import Look
 
@@ -30,7 +29,9 @@ def resumed(job: Job, out: Path) -> Iterator[Iterator[Look]]:
     """
     out = out.resolve()
     folder = out.with_name(f".{out.name}.progress")
-    parts = folder / fingerprint(job.inputs, job.seeds, job.batch, repr((job.config, job.options)))
+    parts = folder / fingerprint(
+        job.inputs, job.history.fingerprint, job.seeds, job.batch, repr((job.config, job.options))
+    )
     with contextlib.ExitStack() as held:
         if devices.is_leader():
             held.enter_context(PROGRESS.claim(folder, called=out))
@@ -61,12 +62,12 @@ def _finished(parts: Path) -> dict[int, Path]:
 
 
 def _looks(job: Job, parts: Path, done: dict[int, Path]) -> Iterator[Look]:
-    cap = Cap.start(job.catalog, job.options)
+    cap = job.fresh_cap()
     for group in job.groups:
         if group.start in done:
             looks = LOOKS.validate_json(done[group.start].read_bytes())
             for look in looks:
-                cap.charge(look)
+                cap.recharge(look)
         else:
             looks = [look for found in job.looks_of(group, cap) for look in found]
             if devices.is_leader():

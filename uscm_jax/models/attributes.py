@@ -14,7 +14,7 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 import safetensors.numpy
-from jaxtyping import Float, Int
+from jaxtyping import Bool, Float, Int
 
 from data_pipeline.catalog.catalog import Catalog
 from data_pipeline.catalog.categories import CATEGORIES
@@ -107,7 +107,8 @@ def attributes_of(catalog: Catalog, features: FeatureSet) -> Float[np.ndarray, "
             np.exp(SHARPNESS * (logits - logits.max(1, keepdims=True)), dtype=np.float64)
             @ stands_for
         )
-    said = _said(catalog)
+    columns = [catalog.table[name] for name in WORD_COLUMNS if name in catalog.table.column_names]
+    said = said_in(pc.binary_join_element_wise(*columns, pa.repeat("", len(catalog)), " "))
     for attribute in TABLE["words"]:
         own = places(attribute)
         seen = chances[:, own]
@@ -139,10 +140,8 @@ def _phrases(category: str) -> tuple[Float[np.ndarray, "P F"], Float[np.ndarray,
     )
 
 
-def _said(catalog: Catalog) -> np.ndarray:
-    """[N, K] which values the items' words name."""
-    columns = [catalog.table[name] for name in WORD_COLUMNS if name in catalog.table.column_names]
-    texts = pc.binary_join_element_wise(*columns, pa.repeat("", len(catalog)), " ")
+def said_in(texts: pa.ChunkedArray) -> Bool[np.ndarray, "N K"]:
+    """Which values each text names."""
     texts = pc.utf8_lower(texts).dictionary_encode().combine_chunks()
     said = np.zeros((len(texts.dictionary), len(VALUES)), bool)
     for place, (attribute, value) in enumerate(VALUES):

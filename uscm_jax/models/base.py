@@ -51,6 +51,7 @@ class Batch(NamedTuple):
     labels: Int[Any, "G n"]  # 1 for real
     questions: Int[Any, "G b S"]  # some members of each outfit
     answers: Int[Any, "G b"]  # another member
+    rejected: Int[Any, "G b S"] = None  # by a merchandiser; they are among the judged too
     photos: Any = None  # uint8 [U, H, W, 3] of the table, for a model that reads them
 
 
@@ -117,6 +118,11 @@ class OutfitModel(nn.Module):
     def popularity(self, embedded: PyTree) -> jax.Array | None:
         """[U] how often stylists would use each item, as a logarithm, if the model guesses it."""
         return None
+
+    @nn.nowrap
+    def compact(self, embedded: PyTree) -> PyTree:
+        """As a whole catalogue is kept in memory, and as `__call__` gets it outside training."""
+        return embedded
 
     def losses(self, items: Items, batch: Batch, tokens: int) -> dict[str, jax.Array]:
         """Named, weighted terms of the loss. `tokens` bounds a pack's judged sets and questions."""

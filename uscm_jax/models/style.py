@@ -3,15 +3,20 @@
 They give the default USCM its pair-similarity term. Axes: K towers, P width of a tower's vector.
 """
 
+from typing import Any
+
 import flax.linen as nn
 import jax
 import jax.numpy as jnp
-from jaxtyping import Array, Float, Int
+import numpy as np
+from jaxtyping import Array, Float, Int, Shaped
 
 from data_pipeline.compute.precision import Dtype, Linear, product
 from data_pipeline.outfits.sets import EMPTY
 from uscm_jax.models.base import dropout
 from uscm_jax.models.losses import contrastive
+
+WHOLE = 2**15 - 1
 
 
 class Tower(nn.Module):
@@ -29,9 +34,18 @@ class Tower(nn.Module):
         return Linear(self.width, self.dtype)(x)
 
 
+def as_integers(vectors: Float[Array, "U P"]) -> Int[Array, "U P"]:
+    return jnp.round(vectors * WHOLE).astype(jnp.int16)
+
+
+def members(vectors: Shaped[Any, "U P"], sets: Int[Any, "*R"]) -> Float[Any, "*R P"]:
+    """The vectors of these items, whether or not they are kept `as_integers`."""
+    return vectors[sets] * (np.float32(1 / WHOLE) if vectors.dtype == jnp.int16 else 1)
+
+
 def summed(style: Float[Array, "U P"], sets: Int[Array, "*R S"]) -> jax.Array:
     """The sum of style [U, P] over each set [..., S]."""
-    return jnp.where(sets[..., None] != EMPTY, style[sets], 0).sum(-2)
+    return jnp.where(sets[..., None] != EMPTY, members(style, sets), 0).sum(-2)
 
 
 def pair_similarity(style: Float[Array, "U P"], sets: Int[Array, "*R S"]) -> jax.Array:
@@ -58,14 +72,14 @@ def leave_one_out_loss(
     Negatives are of the member's category and count as often as the batch uses them, so that style
     [U, P] learns what goes together and not what is popular.
     """
-    members = outfits.ravel()
+    picked = outfits.ravel()
     held = membership(outfits, len(style))
     others = jnp.maximum(held.sum(1, keepdims=True) - 1, 1).astype(jnp.float32)
     rest = (summed(style, outfits)[:, None] - style[outfits]) * jax.lax.rsqrt(others)[..., None]
     uses = held.sum(0, keepdims=True).astype(jnp.float32)
-    logits = product(rest.reshape(len(members), -1), style.T, dtype) / temperature
+    logits = product(rest.reshape(len(picked), -1), style.T, dtype) / temperature
     negatives = (uses > 0) & ~jnp.repeat(held, outfits.shape[1], axis=0)
-    negatives &= category[members][:, None] == category[None]
-    is_member = members[:, None] == jnp.arange(len(style))[None]
+    negatives &= category[picked][:, None] == category[None]
+    is_member = picked[:, None] == jnp.arange(len(style))[None]
     weighted = logits + jnp.where(is_member, 0, jnp.log(jnp.maximum(uses, 1)))
-    return contrastive(weighted, members, negatives).mean(where=members != EMPTY)
+    return contrastive(weighted, picked, negatives).mean(where=picked != EMPTY)

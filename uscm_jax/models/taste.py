@@ -45,7 +45,7 @@ class Taste(NamedTuple):
     def clashes(self, sets: Int[Array, "*R S"]) -> Float[Array, "*R"]:
         """The worst pair counts in full, however large the look, and each other adds a little."""
         traits = jnp.where(sets[..., None] != EMPTY, self.traits[sets], 0)
-        vectors = self.vector[sets]
+        vectors = style.members(self.vector, sets)
         costs = traits @ attributes.COSTS @ traits.mT * unmatched(vectors @ vectors.mT)
         return jnp.sqrt(jnp.square(costs).sum((-2, -1)) / 2)
 

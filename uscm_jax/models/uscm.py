@@ -94,7 +94,7 @@ class USCM(OutfitModel):
             self.pair_weights = self.param("pair_weights", nn.initializers.constant(0.3), 2)
 
     def embed(self, items: Items, train: bool) -> Embedded:
-        inputs = self._inputs(items)
+        inputs = self._inputs(items, train)
         x = dropout(self, inputs, self.input_dropout, train)
         fits = x.shape[1] == self.width
         embedded = Embedded(x if fits else self.project(x))
@@ -132,8 +132,17 @@ class USCM(OutfitModel):
             latents = unit(latents) + self.style_to_latent(jax.lax.stop_gradient(embedded.style))
         if embedded.taste is None:
             return unit(latents)
-        vector, traits = embedded.taste
-        return jnp.concatenate([unit(latents), vector[:, : self._taste_width], traits], axis=1)
+        return self._joined(unit(latents), *embedded.taste)
+
+    @nn.nowrap
+    def compact(self, embedded: Embedded) -> Embedded:
+        """Unit vectors are most of a large catalogue's memory."""
+        if embedded.taste is None:
+            return embedded
+        return embedded._replace(
+            style=jax.tree.map(style.as_integers, embedded.style),
+            taste=embedded.taste._replace(vector=style.as_integers(embedded.taste.vector)),
+        )
 
     def popularity(self, embedded: Embedded) -> jax.Array | None:
         return embedded.popularity
@@ -165,17 +174,29 @@ class USCM(OutfitModel):
     ) -> jax.Array:
         return info_nce(intents, latents, items, self.temperature)
 
-    @property
-    def _taste_width(self) -> int:
-        """The axes of taste that retrieval reads. Few do where the trained part leads."""
-        return 128 if self.starter_share > 0.5 else 32
+    def _joined(self, own: jax.Array, taste: jax.Array, traits: jax.Array) -> jax.Array:
+        """A latent or an intent. Their products weigh the parts as the value does.
 
-    def _inputs(self, items: Items) -> Float[Array, "U _"]:
+        Retrieval reads few axes of taste where the trained part leads.
+        """
+        share, width = self.starter_share, 128 if self.starter_share > 0.5 else 32
+        clash_weight = self.temperature * share**0.5
+        parts = (
+            (1 - share) ** 0.5 * own,
+            share**0.5 * taste[..., :width],
+            clash_weight**0.5 * traits,
+        )
+        return jnp.concatenate(parts, axis=-1)
+
+    def _inputs(self, items: Items, train: bool) -> Float[Array, "U _"]:
         parts = [] if self.phrases_only else [items.features]
         if self.starter_share:
             parts.append(1.5 * taste.answers(self.variables["statistics"]["taste"], items.features))
         if self.word_buckets:
             words = items.metadata.words
+            if train:  # a photo from outside the catalogue has no words
+                has_words = jax.random.bernoulli(self.make_rng("dropout"), 0.8, (len(words), 1))
+                words = jnp.where(has_words, words, EMPTY)
             buckets = jnp.where(words != EMPTY, words % self.word_buckets, EMPTY)
             parts.append(3 * jax.nn.one_hot(buckets, self.word_buckets).max(1))
         return jnp.concatenate(parts, axis=1)
@@ -194,13 +215,8 @@ class USCM(OutfitModel):
         )
         if own.intent is None:
             return ModelOutput(value)
-        wanted = unit(style.summed(starter.vector, rows))[..., : self._taste_width]
-        parts = (
-            (1 - share) * own.intent,
-            share * wanted,
-            -self.temperature * share**0.5 * starter.clashes_with(rows),
-        )
-        return ModelOutput(value, jnp.concatenate(parts, axis=-1))
+        wanted = unit(style.summed(starter.vector, rows))
+        return ModelOutput(value, self._joined(own.intent, wanted, -starter.clashes_with(rows)))
 
     def _value(
         self, embedded: Embedded, summary: jax.Array, rows: jax.Array, share: float = 1
@@ -234,7 +250,14 @@ class USCM(OutfitModel):
             for vectors in jnp.split(embedded.style * self.towers**0.5, self.towers, axis=1)
         ]
         misjudged = jnp.square(embedded.popularity - jnp.log(jnp.maximum(batch.uses, 1.0)))
-        return {
+        verdicts = {}
+        if batch.rejected is not None:
+            good, bad = (
+                style.pair_similarity(embedded.style, x)[..., 0]
+                for x in (batch.outfits, batch.rejected)
+            )
+            verdicts["rejected"] = nn.softplus(PAIR_SCALE / 2 * (bad - good)).mean()
+        return verdicts | {
             "policy": self.policy_weight
             * nn.softplus(negatives - logits).mean(1, where=wanted).mean(),
             "style": jnp.stack(picks).mean(),

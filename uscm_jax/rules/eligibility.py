@@ -18,6 +18,7 @@ from data_pipeline.io.errors import InputError
 from data_pipeline.io.tables import plain
 from mcts.quotas import ANY
 from uscm_jax.models import attributes
+from uscm_jax.rules import roles
 from uscm_jax.rules.options import Rules
 
 COMPARISONS = {"<": operator.lt, "<=": operator.le, ">": operator.gt, ">=": operator.ge}
@@ -45,7 +46,8 @@ def eligible(catalog: Catalog, rules: Rules) -> Bool[np.ndarray, "N"]:
 def with_attributes(catalog: Catalog, rules: Rules, chances: Callable[[], np.ndarray]) -> Catalog:
     """With a column for each attribute that a rule names, unless the shop has its own."""
     named = {
-        plain(re.split("[<>!=]", condition)[0]) for condition in (*rules.filters, *rules.match)
+        plain(re.split("[<>!=]", condition)[0])
+        for condition in (*rules.filters, *rules.match, *rules.sides)
     }
     if not (
         wanted := named.intersection(attributes.TABLE["words"]).difference(
@@ -76,6 +78,16 @@ def tags(catalog: Catalog, rules: Rules) -> tuple[Int[np.ndarray, "N M"], list[t
         else np.zeros((0, 0), int)
     )
     return stacked, list(map(tuple, audiences.tolist()))
+
+
+def marks(catalog: Catalog, rules: Rules) -> tuple[Int[np.ndarray, "N"], Int[np.ndarray, "N"]]:
+    """Bits for the kinds of look that an item does not suit and its sides; and those it bars."""
+    own, bars = roles.of_each(roles.unsuited, catalog.garments), np.zeros(len(catalog), np.int32)
+    for number, condition in enumerate(rules.sides):
+        meets = _meets(catalog, condition).astype(np.int32)
+        own |= meets << (len(roles.KINDS) + number)
+        bars |= meets << (len(roles.KINDS) + (number ^ 1))
+    return own, bars
 
 
 def _meets(catalog: Catalog, condition: str) -> np.ndarray:

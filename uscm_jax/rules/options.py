@@ -8,6 +8,8 @@ from dataclasses import dataclass
 from data_pipeline.catalog.categories import CODE, category_code
 from data_pipeline.io.errors import InputError
 
+MOST_APART = 11  # each takes two of an item's 31 marks
+
 
 @dataclass(frozen=True)
 class Rules:
@@ -23,6 +25,8 @@ class Rules:
     """Conditions on added items, such as colour=red,blue or brand!=Acme or price<=50."""
     match: Sequence[str] = ()
     """Columns in which added items must equal the seed."""
+    apart: Sequence[str] = dataclasses.field(default=(), kw_only=True)
+    """Products that may not meet, as two conditions, such as "brand=Acme vs brand=Zenith"."""
     budget: float | None = None
     """The most that a look may cost, seed included."""
     require: Sequence[str] = ()
@@ -37,15 +41,23 @@ class Rules:
     """How often one product may be added in the whole job."""
 
     def __post_init__(self) -> None:
-        for name in ("filters", "match", "require", "ban", "exclude"):
+        for name in ("filters", "match", "apart", "require", "ban", "exclude"):
             given = getattr(self, name)
             object.__setattr__(self, name, (given,) if isinstance(given, str) else tuple(given))
+        if len(self.apart) > MOST_APART or any(x.count(" vs ") != 1 for x in self.apart):
+            remedy = f'give up to {MOST_APART}, each like "brand=Acme vs brand=Zenith"'
+            raise InputError("apart", "these rules cannot be read", remedy)
         banned = {CODE["other"], *(category_code(name, "ban") for name in self.ban)}
         if both := [name for name in self.require if category_code(name, "require") in banned]:
             raise InputError("require", f"{both[0]} is never added", "do not require it")
         for name in ("budget", "min_items", "max_uses"):
             if (number := getattr(self, name)) is not None and not 0 < number < math.inf:
                 raise InputError(name, f"{number} cannot be used", "give a positive number")
+
+    @property
+    def sides(self) -> list[str]:
+        """The conditions of `apart`, in pairs."""
+        return [side.strip() for rule in self.apart for side in rule.split(" vs ")]
 
     def refuse_cap(self) -> None:
         if self.max_uses:

@@ -1,34 +1,41 @@
-"""Wearability and a shop's rules, turned into a constraint for the search."""
+"""Wearability and a shop's rules, turned into a constraint for the search.
+
+Axes: N items, G places in a look, C categories, B seeds.
+"""
 
 import collections
 import copy
 import functools
-import math
 from collections.abc import Sequence
+from typing import Any, NamedTuple
 
 import jax
-import jax.numpy as jnp
 import numpy as np
-from jax.tree_util import Partial
-from jaxtyping import Float, Int
+from jaxtyping import Bool, Float, Int
 
 import mcts
 from data_pipeline.catalog.catalog import Catalog
 from data_pipeline.catalog.categories import CATEGORIES, CODE, category_code
-from data_pipeline.compute.blocks import in_blocks
+from data_pipeline.catalog.labels import first_rows
 from data_pipeline.outfits.sets import EMPTY
-from mcts.quotas import ANY, Offers, QuotaState
-from uscm_jax.rules import eligibility
+from mcts.quotas import ANY
+from uscm_jax.rules import eligibility, roles
+from uscm_jax.rules.budget import costs
 from uscm_jax.rules.options import Rules
+from uscm_jax.rules.roles import CATEGORY_OF, PLACE
 from uscm_jax.rules.status import Status
 
-CORES = (("tops", "bottoms", "shoes"), ("all-body", "shoes"))
-CLASHES = (("all-body", "tops"), ("all-body", "bottoms"))
-MOST = dict.fromkeys(CATEGORIES, 1) | {"tops": 2, "jewellery": 2, "accessories": 2, "other": 0}
+CORE_CATEGORIES = ("tops", "bottoms", "shoes", "all-body", "other")
 PLENTY, SCARCITY = 16, 0.7  # products of a category; logits for each halving below that
-EXACT = 2**23  # float32 adds whole numbers up to twice this without rounding
 
-Tags = tuple[int, ...]
+
+class Plan(NamedTuple):
+    """One way to dress a seed."""
+
+    tags: tuple[int, ...]
+    kind: int  # of look
+    barred: int  # the marks that the seed and the kind keep out
+    wanted: tuple[int, ...] = ()  # places to fill beside the core
 
 
 class Rulebook:
@@ -37,115 +44,83 @@ class Rulebook:
     def __init__(self, catalog: Catalog, rules: Rules) -> None:
         self.catalog, self.rules = catalog, rules
         self.eligible = eligibility.eligible(catalog, rules)
-        tags, self.audiences = eligibility.tags(catalog, rules)
-        cost, budget = (None, None) if rules.budget is None else _costs(catalog, rules.budget)
-        self.quotas = mcts.Quotas(catalog.categories, catalog.kinds, self.eligible, tags, cost)
-
-        self.in_catalogue = (
-            np.bincount(
-                catalog.categories[~catalog.is_external & ~catalog.flawed], minlength=len(CODE)
-            )
-            > 0
+        self.places = roles.of_each(roles.place_of, catalog.garments)
+        tags, self._audiences = eligibility.tags(catalog, rules)
+        cost, budget = (None, None) if rules.budget is None else costs(catalog, rules.budget)
+        self.budget: Any = budget  # in the units of the costs
+        marks, self._bars = eligibility.marks(catalog, rules)
+        bars = self._bars if rules.apart else None
+        self.quotas = mcts.Quotas(
+            self.places, _kinds(catalog, self.places), self.eligible, tags, cost, marks, bars
         )
-        templates = np.array([[name in core for name in CATEGORIES] for core in CORES], np.int32)
-        banned = [category_code(name, "ban") for name in rules.ban]
-        templates[:, CODE["shoes"]] = (
-            self.in_catalogue[CODE["shoes"]] and CODE["shoes"] not in banned
+        self._shown = ~catalog.is_external & ~catalog.flawed
+        self.in_catalogue: Bool[np.ndarray, "G"] = np.isin(
+            np.arange(len(PLACE)), self.places[self._shown]
         )
-        templates[:, [category_code(name, "require") for name in rules.require]] = 1
-        mixes = np.ones((len(CATEGORIES),) * 2, bool)
-        for one, other in CLASHES:
-            mixes[CODE[one], CODE[other]] = mixes[CODE[other], CODE[one]] = False
-        most = np.array([MOST[name] for name in CATEGORIES], np.int32)
-        least = np.int32(rules.min_items) if rules.min_items > 2 else None
-        self.values = mcts.QuotaRules(most, templates, mixes, least=least, budget=budget)
-        self._offers: dict[Tags, Offers] = {}
-        self._scarcities: dict[Tags, np.ndarray] = {}
+        self._plans = functools.cache(self._plans_of)
+        self._scarcity = functools.cache(self._scarcity_of)
+        self._values: dict[Plan, mcts.QuotaRules] = {}
 
-    def without(self, products: np.ndarray) -> "Rulebook":
-        """With the products that are marked [N] no longer available."""
+    @functools.cached_property
+    def on_device(self) -> mcts.Quotas:
+        return jax.device_put(self.quotas)
+
+    def without(self, products: Bool[np.ndarray, "N"]) -> "Rulebook":
+        """With these products no longer available."""
         other = copy.copy(self)
         available = self.quotas.available & ~products
-        other.quotas, other._offers = self.quotas._replace(available=available), {}
+        other.quotas, other._values = self.quotas._replace(available=available), {}
+        vars(other).pop("on_device", None)
         return other
 
-    def tags_of(self, items: Sequence[int] | np.ndarray) -> Tags:
-        """In each column, the commonest value among the items; of equals, the first."""
-        columns = self.quotas.tags[[item for item in items if item != EMPTY]].T.tolist()
-        held = (collections.Counter(tag for tag in column if tag != ANY) for column in columns)
-        return tuple(max(counts, key=counts.__getitem__, default=ANY) for counts in held)
+    def plan_of(self, items: Sequence[int]) -> Plan:
+        """Of an outfit as it is. In each column its tag is the commonest; of equals, the first."""
+        tags, kinds, barred = self._traits(items)
+        return Plan(tags, kinds[-1], barred | 1 << kinds[-1])
 
-    def plans(self, seed: Sequence[int]) -> list[Tags]:
-        """The tags to try for a seed: a unisex one may go with any audience, one at a time."""
-        tags = self.tags_of(seed)
-        suited = [
-            x
-            for x in self.audiences
-            if all(own in (ANY, tag) for own, tag in zip(tags, x, strict=False))
-        ]
-        # An audience without a gender is searched only where no gendered one includes it.
-        exact = [
-            x
-            for x in suited
-            if not any(
-                x != y and all(a in (ANY, b) for a, b in zip(x, y, strict=True)) for y in suited
-            )
-        ]
-        return [(*audience, *tags[len(audience) :]) for audience in exact] or [tags]
+    def plans(self, seed: Sequence[int]) -> list[Plan]:
+        """Those to try for a seed: a unisex one may go with any audience, one at a time."""
+        return self._plans(*self._traits(seed))
 
-    def for_seeds(self, tags: Sequence[Tags]) -> mcts.QuotaRules:
-        count = len(tags)
-        shared = jax.tree.map(lambda x: np.broadcast_to(x, (count, *x.shape)), self.values)
-        offers = Offers(*map(np.stack, zip(*map(self._offers_for, tags), strict=True)))
-        return shared._replace(offers=offers, tags=np.array(tags, np.int32).reshape(count, -1))
+    def for_seeds(self, plans: Sequence[Plan]) -> mcts.QuotaRules:
+        """[B, ...]."""
+        numbers = {plan: number for number, plan in enumerate(dict.fromkeys(plans))}
+        rows = [numbers[plan] for plan in plans]
+        return jax.tree.map(lambda *each: np.stack(each)[rows], *map(self._values_of, numbers))
 
-    def scarcity(self, tags: Sequence[Tags]) -> Float[np.ndarray, "B C"]:
+    def scarcity(self, plans: Sequence[Plan]) -> Float[np.ndarray, "B C"]:
         """What more an optional piece must gain, where its category has few to choose from.
 
         The best of three hats is seldom good, and would stand in look after look. Stock is left
         out, so that a sale changes no other look.
         """
-        return np.stack([self._scarcity_for(each) for each in tags])
+        return np.stack([self._scarcity(plan.tags, plan.barred) for plan in plans])
 
-    def additions(self, sets: Int[np.ndarray, "R S"], categories: np.ndarray) -> mcts.Mask:
-        """What may be suggested for sets [R, S]: items of their categories [R], or any that can
-        be worn with a set whose category is EMPTY."""
-        return self._mask(sets, categories, np.full(len(sets), EMPTY, np.int32))
-
-    def replacements(
-        self, rest: Int[np.ndarray, "R S"], leaving: Int[np.ndarray, "R"]
-    ) -> mcts.Mask:
-        """What may join sets [R, S] in place of the items [R] that have left them."""
-        return self._mask(rest, self.catalog.categories[leaving], leaving)
-
-    def admits(self, items: Sequence[int], choices: np.ndarray) -> np.ndarray:
-        """[K] which of the user's own choices [K] the shop's rules let join the items."""
-        quotas = self.quotas
-        allowed = quotas.fits(self.tags_of(items), choices)
-        if quotas.cost is None:
-            return allowed
-        return allowed & (
-            quotas.cost[choices] + quotas.cost[list(items)].sum() <= self.values.budget
-        )
-
-    def why_not(self, seed: Sequence[int], tags: Tags, max_items: int) -> tuple[Status, str]:
+    def why_not(self, seed: Sequence[int], plan: Plan, max_items: int) -> tuple[Status, str]:
         """The status, and its message, of a seed that the search could not complete."""
-        values, budget = self.values, self.rules.budget
-        if budget is not None and (spent := self.quotas.cost[list(seed)].sum()) > values.budget:
+        values, budget = self._values_of(plan), self.rules.budget
+        if budget is not None and (spent := self.quotas.cost[list(seed)].sum()) > self.budget:
             status = Status.SEED_UNPRICED if np.isinf(spent) else Status.SEED_OVER_BUDGET
             return status.told(budget=budget)
-        counts = np.bincount(self.catalog.categories[list(seed)], minlength=len(CATEGORIES))
-        gone = np.isinf(self._offers_for(tags).cost[:, 0])
+        assert values.offers is not None
+        counts = np.bincount(self.places[list(seed)], minlength=len(PLACE))
+        gone = np.isinf(values.offers.cost[:, 0])
 
         def obstacles(template: np.ndarray) -> tuple[np.integer, ...]:
-            missing, clashes = template > counts, ~values.mixes[:, counts + template > 0].all(1)
-            return (missing & clashes).sum(), (missing & gone).sum(), missing.sum()
+            missing = template > counts
+            clashes = missing & ~roles.MIXES[:, missing | (counts > 0)].all(1)
+            return (
+                clashes.sum(),
+                (missing & gone).sum(),
+                missing.sum(),
+                (missing & ~self.in_catalogue).sum(),
+            )
 
         template = min(values.templates, key=obstacles)
         missing = template > counts
         if obstacles(template)[0]:
             return Status.CANNOT_BE_WORN.told()
-        if (absent := missing & ~self.in_catalogue).any():
+        if (absent := missing & ~np.isin(CATEGORY_OF, CATEGORY_OF[self.in_catalogue])).any():
             return Status.NOT_IN_CATALOGUE.told(categories=_names(absent, "or"))
         if (missing & gone).any():
             return Status.NONE_LEFT.told(categories=_names(missing & gone, "or"))
@@ -154,79 +129,89 @@ class Rulebook:
         size = f" of {self.rules.min_items} items" * (values.least is not None)
         return (Status.OVER_BUDGET if budget else Status.NO_LOOK).told(size=size, budget=budget)
 
-    @functools.cached_property
-    def _on_device(self) -> mcts.Quotas:
-        return jax.device_put(self.quotas)
-
-    def _scarcity_for(self, tags: Tags) -> Float[np.ndarray, "C"]:
-        if tags not in self._scarcities:
-            shown = self.quotas._replace(available=~self.catalog.flawed & ~self.catalog.is_external)
-            categories = self.catalog.categories[shown.fits(tags, np.arange(len(self.catalog)))]
-            halvings = np.ceil(
-                np.log2(PLENTY / np.clip(np.bincount(categories, minlength=len(CODE)), 1, PLENTY))
+    def least_price(self, seed: Sequence[int]) -> float | None:
+        """Of the seed with the cheapest core that it can have."""
+        prices, rows, least = self.catalog.prices, np.arange(len(self.catalog)), np.inf
+        counts = np.bincount(self.places[list(seed)], minlength=len(PLACE))
+        for plan in self.plans(seed):
+            cheapest, fits = (
+                np.full(len(PLACE), np.inf),
+                self.quotas.fits(plan.tags, plan.barred, rows),
             )
-            is_optional = ~np.isin(CATEGORIES, [name for core in CORES for name in core])
-            self._scarcities[tags] = (SCARCITY * halvings * is_optional).astype(np.float32)
-        return self._scarcities[tags]
+            np.fmin.at(cheapest, self.places[fits], prices[fits])
+            cheapest[~roles.MIXES[:, counts > 0].all(1)] = np.inf
+            least = min(least, *(cheapest[core > counts].sum() for core in self._templates(plan)))
+        least += np.nansum(prices[list(seed)])
+        return round(float(least), 3) if np.isfinite(least) else None
 
-    def _offers_for(self, tags: Tags) -> Offers:
-        if tags not in self._offers:
-            self._offers[tags] = self.quotas.offers(len(CATEGORIES), max(MOST.values()), tags)
-        return self._offers[tags]
+    def _traits(self, items: Sequence[int]) -> tuple[tuple[int, ...], tuple[int, ...], int]:
+        items = [item for item in items if item != EMPTY]
+        if len(items) == 1:  # as in nearly every seed of a large job
+            tags = tuple(self.quotas.tags[items[0]].tolist())
+        else:
+            columns = self.quotas.tags[items].T.tolist()
+            held = (collections.Counter(tag for tag in column if tag != ANY) for column in columns)
+            tags = tuple(max(counts, key=counts.__getitem__, default=ANY) for counts in held)
+        kinds = roles.kinds_for(tuple(self.catalog.garments[item] for item in items))
+        return tags, kinds, int(np.bitwise_or.reduce(self._bars[items])) if self.rules.apart else 0
 
-    def _mask(
-        self, sets: Int[np.ndarray, "R S"], categories: np.ndarray, leaving: Int[np.ndarray, "R"]
-    ) -> mcts.Mask:
-        rules = self.for_seeds([self.tags_of(each) for each in np.column_stack([sets, leaving])])
-        rows = rules, sets, categories, leaving
-        states = in_blocks(lambda block: _state(self._on_device, *block), rows, 64)
-        return mcts.Mask(Partial(mcts.Quotas.allows, self._on_device), states)
+    def _plans_of(self, tags: tuple[int, ...], kinds: tuple[int, ...], barred: int) -> list[Plan]:
+        def includes(wider: tuple[int, ...], audience: tuple[int, ...]) -> bool:
+            return all(own in (ANY, tag) for own, tag in zip(wider, audience, strict=False))
+
+        suited = [audience for audience in self._audiences if includes(tags, audience)]
+        # An audience without a gender is searched only where no gendered one includes it.
+        exact = [x for x in suited if not any(x != y and includes(x, y) for y in suited)]
+        whole = [(*audience, *tags[len(audience) :]) for audience in exact] or [tags]
+        return [Plan(each, kind, barred | 1 << kind) for each in whole for kind in kinds]
+
+    def _values_of(self, plan: Plan) -> mcts.QuotaRules:
+        if plan not in self._values:
+            offers = self.quotas.offers(len(PLACE), roles.MOST.max(), plan.tags, plan.barred)
+            least = np.int32(self.rules.min_items) if self.rules.min_items > 2 else None
+            self._values[plan] = mcts.QuotaRules(
+                roles.MOST,
+                self._templates(plan),
+                roles.MIXES,
+                offers,
+                least,
+                self.budget,
+                np.array(plan.tags, np.int32),
+                np.int32(plan.barred),
+            )
+        return self._values[plan]
+
+    def _templates(self, plan: Plan) -> Int[np.ndarray, "P G"]:
+        templates, rules = roles.KINDS[plan.kind].templates(), self.rules
+        if (
+            CODE["shoes"] in (category_code(x, "ban") for x in rules.ban)
+            or not self.in_catalogue[PLACE["shoes"]]
+        ):
+            templates[:, PLACE["shoes"]] = 0
+        templates[:, list(plan.wanted)] = 1
+        for name in rules.require:
+            places = np.isin(CATEGORY_OF, CATEGORIES[category_code(name, "require")])
+            usual = PLACE["top"] if places[PLACE["top"]] else places.argmax()
+            templates[~(templates[:, places] > 0).any(1), usual] = 1
+        return templates
+
+    def _scarcity_of(self, tags: tuple[int, ...], barred: int) -> Float[np.ndarray, "C"]:
+        shown = self.quotas._replace(available=self._shown & (roles.MOST[self.places] > 0))
+        categories = self.catalog.categories[shown.fits(tags, barred, np.arange(len(self.catalog)))]
+        counts = np.bincount(categories, minlength=len(CODE)).clip(1, PLENTY)
+        halvings = np.ceil(np.log2(PLENTY / counts))
+        return (SCARCITY * halvings * ~np.isin(CATEGORIES, CORE_CATEGORIES)).astype(np.float32)
 
 
-def _costs(catalog: Catalog, budget: float) -> tuple[np.ndarray, np.float32]:
-    """Prices [N] and the budget in whole units, rounded so that no look can exceed it."""
-    priced, thousandths = ~np.isnan(catalog.prices), math.floor(round(budget * 1000, 3))
-    amounts = np.ceil(np.round(np.where(priced, catalog.prices, 0) * 1000, 3))
-    common = int(np.gcd.reduce(np.minimum(amounts, 2**53).astype(np.int64))) or 1
-    unit = common * max(1, math.ceil(thousandths / common / EXACT))
-    unknown = np.where(catalog.is_external, 0, np.inf)  # a piece from outside is owned already
-    return np.where(priced, np.ceil(amounts / unit), unknown).astype(np.float32), np.float32(
-        thousandths // unit
+def _kinds(catalog: Catalog, places: Int[np.ndarray, "N"]) -> Int[np.ndarray, "N"]:
+    """Hoops and studs are two subcategories, and one look has room for only one of them."""
+    names: dict[str, int] = {}
+    garments = roles.of_each(
+        lambda x: EMPTY if x.is_general else names.setdefault(x.name, len(names)), catalog.garments
     )
+    by_garment = (roles.MOST[places] > 1) & (garments != EMPTY)
+    return first_rows(places, np.where(by_garment, len(places) + garments, catalog.kinds))
 
 
-def _names(mask: np.ndarray, joint: str) -> str:
-    return f" {joint} ".join(name for name, wanted in zip(CATEGORIES, mask, strict=True) if wanted)
-
-
-@jax.jit
-@functools.partial(jax.vmap, in_axes=(None, 0, 0, 0, 0))
-def _state(
-    quotas: mcts.Quotas,
-    rules: mcts.QuotaRules,
-    items: jax.Array,
-    category: jax.Array,
-    leaving: jax.Array,
-) -> QuotaState:
-    """A category that is asked for is open whatever the outfit holds: the user wants options.
-
-    A replacement keeps the kinds apart too, and may always cost what the item that left did.
-    """
-    anything = rules._replace(templates=jnp.zeros_like(rules.templates), least=None)
-    state, asked, swaps = (
-        quotas.state(items, jnp.int32(1), anything),
-        category != EMPTY,
-        leaving != EMPTY,
-    )
-    own = jnp.where(swaps & (rules.most[category] == 0), 0, 1 << category)
-    state = state._replace(
-        groups=jnp.where(asked, own, state.groups),
-        kinds=jnp.where(asked & ~swaps, EMPTY, state.kinds),
-    )
-    if state.ceilings is None:
-        return state
-    freed = jnp.where(swaps & jnp.isfinite(quotas.cost[leaving]), quotas.cost[leaving], -1)
-    ceiling = jnp.maximum(quotas.spare(items, rules), freed)
-    return state._replace(
-        ceilings=state.ceilings._replace(cost=jnp.full_like(state.ceilings.cost, ceiling))
-    )
+def _names(places: Bool[np.ndarray, "G"], joint: str) -> str:
+    return f" {joint} ".join(name for name in CATEGORIES if name in CATEGORY_OF[places])

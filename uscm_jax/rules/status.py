@@ -7,6 +7,10 @@ class Status(enum.Enum):
     """Each value is its message, with places for the particulars."""
 
     OK = "ok"
+    WEAK = "weak"
+    NOT_WORN = "not worn"
+    NOT_FOR_SALE = "not for sale: {why}"
+    ALL_REJECTED = "every look found is like a rejected one"
     TOO_FEW_LOOKS = "only {found} of {wanted} different looks found"
     SEED_UNPRICED = "the seed has no price"
     SEED_OVER_BUDGET = "the seed costs more than {budget:g}"

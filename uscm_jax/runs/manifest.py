@@ -19,13 +19,22 @@ class Validated(Manifest, frozen=True):
     fitb: float | None = None
 
 
+class MadeWith(Manifest, frozen=True):
+    version: str  # of this package
+    jax: str
+    dtype: str
+    outfits: int  # for training
+    products: int
+
+
 class RunManifest(Manifest, frozen=True):
     recipe: Recipe
     encoder: Identity
     feature_width: int
     data: str  # a fingerprint of all that training reads
     init: str | None  # a fingerprint of the weights that it started from
-    steps: int
+    steps: int  # all that it takes; the recipe has only the fewest
+    made_with: MadeWith | None = None  # absent in version 1
     step: int = 0  # of the latest checkpoint
     best: Validated | None = None
     category_prior: tuple[list[list[float]], list[list[float]]] | None = None
@@ -41,6 +50,8 @@ def _from_version_1(stored: Json, _: Path) -> Json:
         "stages": RESNET_STAGES * bool(has_stages),
     }
     recipe["prior_weight"], recipe["replacements"] = recipe.pop("grammar"), recipe.pop("stand_ins")
+    if not recipe["prior_weight"]:  # the paper's recipes retrieve exactly
+        recipe["exact_up_to"] = 2**31
     stored["category_prior"] = stored.pop("grammar")
     stored["init"] = stored["init"] and UNKNOWN  # it held digests of that release's code too
     if best := stored["best"]:

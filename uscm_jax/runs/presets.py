@@ -27,7 +27,15 @@ _QUICK = Recipe(
     partial_swaps=True,
 )
 # The paper's losses, negatives and search, at a size that a CPU trains in minutes.
-_SMALL = Recipe(USCM(), steps=2000, batch_size=64, learning_rate=2e-3, checkpoints=4, max_items=8)
+_SMALL = Recipe(
+    USCM(),
+    steps=2000,
+    batch_size=64,
+    learning_rate=2e-3,
+    checkpoints=4,
+    max_items=8,
+    exact_up_to=2**31,
+)
 _SMALL_SIZE = {"width": 128, "layers": 2, "heads": 4, "feedforward": 256, "dropout": 0.1}
 _ON_FEATURES = {"whitening": 0.5, "input_dropout": 0.3}
 _MCN_PASS_MARK = math.log(0.9 / 0.1)
@@ -40,7 +48,7 @@ def _quick(model: type, **settings: object) -> Recipe:
 def _uscm_sizes(model: type, **changes: int) -> dict[str, Recipe]:
     return {
         "paper-small": _SMALL.changed(model=model(**_SMALL_SIZE), **changes),
-        "paper": Recipe(model()).changed(**changes),
+        "paper": Recipe(model(), exact_up_to=2**31).changed(**changes),
     }
 
 
@@ -72,6 +80,7 @@ PRESETS: dict[str, dict[str, Recipe]] = {
             learning_rate=1e-3,
             search=mcts.Config(simulations=16),
             prior_weight=0.5,
+            caution=1.0,
             rerank=100,
         ),
         **_uscm_sizes(USCM),

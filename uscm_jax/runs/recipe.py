@@ -2,6 +2,7 @@
 
 import dataclasses
 import math
+from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import Annotated, Any, Literal
 
@@ -9,27 +10,19 @@ import pydantic
 
 import mcts
 from data_pipeline.io.errors import InputError
-from uscm_jax.models import MODELS, OutfitModel
-
-
-def _settings(kind: type[OutfitModel]) -> dict[str, Any]:
-    """Their types, less Linen's own fields and the precision, which each machine chooses."""
-    skipped = "parent", "name", "dtype"
-    return {
-        field.name: field.type for field in dataclasses.fields(kind) if field.name not in skipped
-    }
+from uscm_jax.models import OutfitModel, kind_named, name_of
+from uscm_jax.runs.settings import fields_of, with_settings
 
 
 def _model_to_json(model: OutfitModel) -> dict[str, Any]:
-    name = next(name for name, kind in MODELS.items() if type(model) is kind)
-    return {"name": name} | {field: getattr(model, field) for field in _settings(type(model))}
+    return {"name": name_of(model)} | {field: getattr(model, field) for field in fields_of(model)}
 
 
 def _model_from_json(stored: Any) -> OutfitModel:
     if isinstance(stored, OutfitModel):
         return stored
     settings = dict(stored)
-    types = _settings(kind := MODELS[settings.pop("name")])
+    types = fields_of(kind := kind_named(settings.pop("name")))
     return kind(
         **{x: pydantic.TypeAdapter(types[x]).validate_python(y) for x, y in settings.items()}
     )
@@ -68,6 +61,8 @@ class Recipe:
 
     search: mcts.Config = dataclasses.field(default_factory=mcts.Config)  # suits the value's scale
     prior_weight: float = 0.0  # of the category prior in the search
+    caution: float = 0.0  # of the starter's clashes in the search, on top of the score's own
+    exact_up_to: int = 30_000  # products; a larger catalogue is retrieved from by clusters
     rerank: int = 0  # how many of the policy's suggestions the value looks at again
     pass_mark: float | None = None  # a score that needs no revision; from validation when absent
 
@@ -85,8 +80,16 @@ class Recipe:
     def changed(self, **changes: Any) -> "Recipe":
         """A copy with other values for fields of the recipe or, failing that, of its model."""
         own = {name: changes.pop(name) for name in list(changes) if name in vars(self)}
-        return dataclasses.replace(
-            self, **own | {"model": own.get("model", self.model).clone(**changes)}
+        model = own.get("model", self.model)
+        if unknown := [name for name in changes if name not in (*fields_of(model), "dtype")]:
+            remedy = f"use {', '.join([*vars(self), *fields_of(model)])}"
+            raise InputError(unknown[0], "there is no such setting", remedy)
+        return dataclasses.replace(self, **own | {"model": model.clone(**changes)})
+
+    def set(self, settings: Mapping[str, Any]) -> "Recipe":
+        """A copy with other values by dotted paths. A number of steps overrides the epochs."""
+        return with_settings(
+            self, {"epochs": 0} | dict(settings) if "steps" in settings else settings
         )
 
     def steps_for(self, outfits: int) -> int:

@@ -13,10 +13,12 @@ import numpy as np
 from jaxtyping import Array, Float, Int, PyTree
 
 import mcts
+from data_pipeline.compute import sizing
 from data_pipeline.compute.blocks import in_blocks
 from data_pipeline.compute.compiling import compiled
 from data_pipeline.io.files import fingerprint
 from data_pipeline.outfits.sets import EMPTY, MAX_ITEMS, sizes
+from mcts.library import CHUNK_ITEMS
 from uscm_jax.models.base import Items, ModelOutput, OutfitModel, Sets
 
 ITEM_BLOCK, PHOTO_BLOCK = 2048, 8
@@ -69,7 +71,11 @@ class Index:
         _, latents, popularity = self.embedding
         scores = None if popularity is None else popularity[None]
         latents = np.zeros((self.size, 1)) if latents is None else latents
-        return mcts.Library.build(np.asarray(latents, jnp.dtype(self.model.dtype)), scores=scores)
+        return mcts.Library.build(
+            np.asarray(latents, jnp.dtype(self.model.dtype)),
+            scores=scores,
+            chunk=CHUNK_ITEMS * sizing.scale() ** 2,
+        )
 
     @property
     def size(self) -> int:
@@ -84,9 +90,15 @@ class Index:
 
     def evaluate(self, sets: Int[np.ndarray, "R S"]) -> ModelOutput:
         """Value [R] and intent [R, D] of sets of catalogue rows [R, S], as NumPy arrays."""
+        return self._evaluated(sets, _evaluate_block)
 
-        def of_block(rows: np.ndarray) -> ModelOutput:
-            return _evaluate_block(self.model, rows.size + len(rows), self.weights, rows)
+    def values(self, sets: Int[np.ndarray, "R S"]) -> Float[np.ndarray, "R"]:
+        """The same values, without the work and the memory of the intents."""
+        return self._evaluated(sets, _value_block)
+
+    def _evaluated(self, sets: Int[np.ndarray, "R S"], program: Callable[..., PyTree]) -> PyTree:
+        def of_block(rows: np.ndarray) -> PyTree:
+            return program(self.model, rows.size + len(rows), self.weights, rows)
 
         parts, places = [], []
         # In the order that the search has them, so that rounding ignores the order too.
@@ -118,7 +130,7 @@ def _embed(model: OutfitModel, variables: PyTree, items: Items) -> Any:
         features = model.standardise(variables.get("statistics"), items.features)
         embedded = model.embed(items._replace(features=features), False)
         latents = model.latents(embedded, False) if model.has_policy else None
-        return Embedding(embedded, latents, model.popularity(embedded))
+        return Embedding(model.compact(embedded), latents, model.popularity(embedded))
 
     return model.apply(variables, method=embed)
 
@@ -130,6 +142,13 @@ def evaluate_sets(
     variables, embedded = weights
     output = model.apply(variables, embedded, Sets(sets[None], tokens), False)
     return jax.tree.map(lambda x: x[0], output)
+
+
+@functools.partial(compiled, static_argnums=(0, 1))
+def _value_block(
+    model: OutfitModel, tokens: int, weights: PyTree, sets: Int[Array, "R S"]
+) -> Float[Array, "R"]:
+    return evaluate_sets(model, tokens, weights, sets).value
 
 
 _embed_block = compiled(_embed, static_argnums=0)

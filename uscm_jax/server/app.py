@@ -1,26 +1,49 @@
-"""The routes."""
+"""The studio's routes."""
 
 import asyncio
+import contextlib
 import queue
+from collections.abc import AsyncIterator
+from pathlib import Path
 from typing import Annotated, Any
 
 from fastapi import FastAPI, HTTPException, Query, Request, Response
-from fastapi.exceptions import RequestValidationError
-from fastapi.responses import JSONResponse
-from fastapi.staticfiles import StaticFiles
 from fastapi_offline import FastAPIOffline
 
-from data_pipeline.io.errors import InputError
 from uscm_jax.server import schemas
+from uscm_jax.server.base import finished
 from uscm_jax.server.batcher import Batcher, Work
+from uscm_jax.server.examples import PHOTO_BODY, Examples
+from uscm_jax.server.holdings import UPLOAD
+from uscm_jax.server.judging import judging_routes
+from uscm_jax.server.ledger import Ledger
+from uscm_jax.server.review import Night
 from uscm_jax.server.service import Answer, Service
 
+WATCH_SECONDS = 1
 
-def create_app(service: Service, batcher: Batcher) -> FastAPI:
+
+def create_app(
+    service: Service, batcher: Batcher, verdicts: Path, looks: Path | None = None
+) -> FastAPI:
+    @contextlib.asynccontextmanager
+    async def watching(_: FastAPI) -> AsyncIterator[None]:
+        async def watch() -> None:
+            while True:
+                await asyncio.sleep(WATCH_SECONDS)
+                await asyncio.to_thread(service.holdings.take_up_new_data)
+
+        task = asyncio.create_task(watch())
+        yield
+        task.cancel()
+
     # FastAPI's own documentation page loads its scripts from another host.
-    app = FastAPIOffline(title="uscm-jax", docs_url="/docs/", redoc_url=None)
+    app = FastAPIOffline(title="uscm-jax", docs_url="/docs/", redoc_url=None, lifespan=watching)
+    night, ledger, examples = Night(looks), Ledger(verdicts), Examples(service.catalog)
+    night.entries(), ledger.verdicts()  # a bad file is refused at the start
 
-    async def served(work: Work, request: Any, **options: Any) -> Any:
+    async def served(work: Work, request: Any, *shared: str) -> Any:
+        options = {name: getattr(request, name) for name in shared}
         if "rules" in options:  # a cap would tie together the requests of a batch
             options["rules"].refuse_cap()
         try:
@@ -30,51 +53,43 @@ def create_app(service: Service, batcher: Batcher) -> FastAPI:
                 503, "the server is busy; try again", {"Retry-After": "1"}
             ) from None
 
-    @app.exception_handler(InputError)
-    def bad_input(_: Request, error: InputError) -> Response:
-        return JSONResponse({"detail": str(error)}, 422)
-
-    @app.exception_handler(RequestValidationError)
-    def bad_request(_: Request, error: RequestValidationError) -> Response:
-        faults = (f"{each['loc'][-1]}: {each['msg']}" for each in error.errors()[:5])
-        return JSONResponse({"detail": "; ".join(faults)}, 422)
-
-    @app.post("/api/complete")
+    @app.post("/api/complete", openapi_extra=examples.body(1, looks=2))
     async def complete(x: schemas.Complete) -> Answer:
         """Grows the items into whole looks."""
-        shared = {name: getattr(x, name) for name in ("looks", "prompt", "simulations", "rules")}
-        return await served(service.complete, x, **shared)
+        return await served(
+            service.complete, x, "looks", "prompt", "simulations", "random_seed", "rules"
+        )
 
-    @app.post("/api/score")
+    @app.post("/api/score", openapi_extra=examples.body())
     async def score(x: schemas.Outfit) -> Answer:
         """Says how well the items go together. Higher is better."""
         return await served(service.score, x)
 
-    @app.post("/api/suggest")
+    @app.post("/api/suggest", openapi_extra=examples.body(2))
     async def suggest(x: schemas.Suggest) -> Answer:
         """Ranks what could join the items."""
-        return await served(service.suggest, x, top=x.top, rules=x.rules)
+        return await served(service.suggest, x, "top", "rules")
 
-    @app.post("/api/diagnose")
+    @app.post("/api/diagnose", openapi_extra=examples.body())
     async def diagnose(x: schemas.Outfit) -> Answer:
         """Says which items and pairs hold the score down."""
         return await served(service.diagnose, x)
 
-    @app.post("/api/revise")
+    @app.post("/api/revise", openapi_extra=examples.body())
     async def revise(x: schemas.Revise) -> Answer:
         """Mends a weak outfit by swaps within categories."""
-        shared = {name: getattr(x, name) for name in ("threshold", "max_swaps", "rules")}
-        return await served(service.revise, x, **shared)
+        return await served(service.revise, x, "threshold", "max_swaps", "rules")
 
-    @app.post("/api/photos")
+    @app.post("/api/photos", openapi_extra=PHOTO_BODY)
     async def upload(request: Request, category: str | None = None) -> schemas.Piece:
         """Takes a photo as the body, and gives it an id to use in outfits. 32 are kept."""
-        return await served(service.upload, await request.body(), category=category, alone=object())
+        name = await asyncio.to_thread(service.holdings.upload, await request.body(), category)
+        return service.pieces([name])[name]
 
     @app.get("/api/shop")
     def shop() -> Answer:
         """What this catalogue and run can do."""
-        return service.facts()
+        return service.facts() | {"has_review": looks is not None}
 
     @app.get("/api/items")
     def items(
@@ -87,13 +102,12 @@ def create_app(service: Service, batcher: Batcher) -> FastAPI:
         return service.find(words, category, offset, limit)
 
     @app.get("/api/photo", response_class=Response)
-    def photo(id: str) -> Response:
+    def photo(id: Annotated[str, examples.query()]) -> Response:
         """An item's photo, as a small WebP."""
         if not (content := service.photo(id)):
             raise HTTPException(404, "there is no such photo")
-        return Response(
-            content, headers={"Cache-Control": "private, max-age=600"}, media_type="image/webp"
-        )
+        caching = "no-store" if id.startswith(UPLOAD) else "private, max-age=600"
+        return Response(content, headers={"Cache-Control": caching}, media_type="image/webp")
 
-    app.mount("/", StaticFiles(packages=[(__package__, "static")], html=True))
-    return app
+    app.include_router(judging_routes(service, night, ledger, examples))
+    return finished(app)

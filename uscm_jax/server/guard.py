@@ -11,8 +11,8 @@ from starlette.responses import JSONResponse, RedirectResponse, Response
 
 COOKIE = "uscm_token"
 MOST_BYTES, MOST_PHOTO_BYTES = 2**16, 2**24
-POLICY = b"frame-ancestors 'none'; base-uri 'none'; default-src 'self'"
-SWAGGER_POLICY = POLICY + b" 'unsafe-inline' data: blob:"
+POLICY = b"frame-ancestors 'none'; base-uri 'none'; default-src 'self'; img-src 'self' data:"
+SWAGGER_POLICY = POLICY.replace(b"; img-src 'self'", b" 'unsafe-inline' blob:")
 HEADERS = [
     (b"cross-origin-resource-policy", b"same-origin"),
     (b"x-content-type-options", b"nosniff"),
@@ -58,7 +58,8 @@ class Guard:
             return _refusal(403, "requests from other sites are refused")
         if self.token and self._is_token(request.query_params.get("token", "")):
             welcome = RedirectResponse("/", 303)  # which takes the token out of the address bar
-            welcome.set_cookie(COOKIE, self.token, httponly=True, samesite="strict")
+            # A strict cookie would be held back when the link is followed from another site.
+            welcome.set_cookie(COOKIE, self.token, httponly=True, samesite="lax")
             return welcome
         offered = (
             headers.get("authorization", "").removeprefix("Bearer "),
@@ -70,7 +71,7 @@ class Guard:
             return _refusal(411, "send a Content-Length")
         most = MOST_PHOTO_BYTES if request.scope["path"] == "/api/photos" else MOST_BYTES
         if int(headers.get("content-length", 0)) > most:
-            return _refusal(413, f"a body may have {most} bytes at most")
+            return _refusal(413, f"this is too large; the most is {most // 1024:,} KB")
         return None
 
     def _is_token(self, offered: str) -> bool:

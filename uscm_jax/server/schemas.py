@@ -11,7 +11,7 @@ Ids = Annotated[list[str], Field(max_length=MAX_ITEMS)]
 
 
 class Outfit(BaseModel):
-    model_config = ConfigDict(extra="forbid")
+    model_config = ConfigDict(extra="forbid", use_attribute_docstrings=True)
 
     items: Ids = Field(description="Ids of the catalogue, or of uploaded photos.")
 
@@ -23,6 +23,7 @@ class Ruled(Outfit):
 class Complete(Ruled):
     looks: int = Field(1, ge=1, le=8, description="How many different looks to make.")
     prompt: str = Field("", max_length=200, description="An occasion, a season or a style.")
+    random_seed: int = Field(0, ge=0, le=2**31, description="Changes all looks but the first.")
     # A few values, since each is compiled when it is first used.
     simulations: Literal[1, 10, 100] | None = Field(
         None, description="1, 10 or 100; else the run's."
@@ -32,6 +33,7 @@ class Complete(Ruled):
 class Suggest(Ruled):
     category: str | None = Field(None, description="Suggest only items of this category.")
     choices: list[str] | None = Field(None, max_length=1000, description="Rank only these ids.")
+    words: str = Field("", max_length=200, description="Rank only what these words find.")
     top: int = Field(10, ge=1, le=100, description="How many to suggest.")
 
 
@@ -41,9 +43,22 @@ class Revise(Ruled):
     max_swaps: int = Field(3, ge=0, le=8, description="The most items to replace.")
 
 
+class Judgement(Outfit):
+    verdict: Literal["approved", "rejected"]
+    seed: Ids = Field([], description="The items that the look is for; else its first.")
+    replaces: Ids = Field([], description="A look that this one corrects, which is rejected.")
+
+
+class Withdrawal(BaseModel):
+    action: str | None = Field(None, description="What `POST /api/verdicts` answered.")
+    items: Ids = Field([], description="Or the items of a look, whose verdicts all go.")
+
+
 class Piece(BaseModel):
     id: str
     title: str
     category: str
+    place: int = Field(description="Sorts a look's pieces from the outside in.")
     price: float | None
     in_stock: bool
+    uploaded: bool

@@ -1,11 +1,8 @@
-"""The stylist as the server uses it: batches of like requests, and uploaded photos."""
+"""The stylist as the server uses it: batches of like requests, and what describes their items."""
 
-import collections
 import functools
 import math
-import secrets
-import tempfile
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from pathlib import Path
 from typing import Any
 
@@ -14,11 +11,13 @@ import numpy as np
 from data_pipeline.catalog.catalog import Catalog
 from data_pipeline.catalog.categories import CATEGORIES, category_code
 from data_pipeline.catalog.photos import thumbnail
-from uscm_jax.scoring.external import ExternalItem
+from data_pipeline.io.errors import InputError
+from uscm_jax.rules import roles
+from uscm_jax.rules.status import Status
 from uscm_jax.server import schemas
+from uscm_jax.server.holdings import UPLOAD, Holdings
 from uscm_jax.stylist import Stylist
 
-MOST_UPLOADS = 32  # then the oldest is forgotten
 LOOKS_AT_ONCE = 32
 PHOTO_SIZE = (300, 400)
 
@@ -30,97 +29,76 @@ def _where(_: int) -> str:
     return "items"
 
 
+@functools.lru_cache(2048)
+def _thumbnail(path: Path, _: Any) -> bytes:
+    return thumbnail(path, PHOTO_SIZE)
+
+
 class Service:
     """Methods that take `options` and `requests` run on the batcher's one thread."""
 
     def __init__(self, stylist: Stylist) -> None:
-        self.stylist = self._with_uploads = stylist
-        self._uploads: collections.deque[ExternalItem] = collections.deque()
-        self._folder = tempfile.TemporaryDirectory(prefix="uscm-uploads-")
-        self._thumbnail = functools.lru_cache(2048)(functools.partial(thumbnail, size=PHOTO_SIZE))
-        catalog = stylist.catalog
-        columns = map(catalog.column, ("id", "title", "category", "subcategory"))
-        self._words = [" ".join(cells).casefold() for cells in zip(*columns, strict=True)]
+        self.holdings = Holdings(stylist)
 
-    def warm_up(self) -> None:
-        """Compiles the programs of the commonest requests."""
-        stylist, ids = self.stylist, self.stylist.catalog.ids
-        stylist.score([ids[:3]])
-        if stylist.index.model.has_policy:
-            for seeds, looks in (1, 1), (8, 1), (LOOKS_AT_ONCE, 1), (1, 4):
-                stylist.complete([ids[:1]] * seeds, looks=looks)
+    @property
+    def catalog(self) -> Catalog:
+        return self.holdings.shop.stylist.catalog
 
     def facts(self) -> Answer:
-        stylist, catalog = self.stylist, self.stylist.catalog
+        stylist = self.holdings.shop.stylist
         return {
-            "items": len(catalog),
-            "categories": [CATEGORIES[code] for code in np.unique(catalog.categories)],
-            "has_prices": bool(np.isfinite(catalog.prices).any()),
+            "items": len(stylist.catalog),
+            "categories": [CATEGORIES[code] for code in np.unique(stylist.catalog.categories)],
+            "has_prices": bool(np.isfinite(stylist.catalog.prices).any()),
             "reads_words": stylist.features.has_text_tower,
             "takes_photos": stylist.features.is_reproducible,
-            "pass_mark": stylist.run.pass_mark,
+            "pass_mark": stylist.pass_mark,
         }
 
     def find(self, words: str, category: str, offset: int, limit: int) -> Answer:
-        catalog = self.stylist.catalog
-        of_kind = catalog.categories == category_code(category, "category") if category else True
-        rows = np.flatnonzero(np.broadcast_to(of_kind, len(catalog))).tolist()
-        for word in set(words.casefold().split()):
-            rows = [row for row in rows if word in self._words[row]]
-        return {
-            "total": len(rows),
-            "pieces": [_piece(catalog, row) for row in rows[offset:][:limit]],
-        }
+        ids = self._found(words, category)
+        return {"total": len(ids), "pieces": list(self.pieces(ids[offset:][:limit]).values())}
 
     def photo(self, item: str) -> bytes:
         """Always encoded afresh from a photo of the catalogue; empty if there is none."""
-        catalog = self._with_uploads.catalog
-        return self._thumbnail(catalog.photo(catalog.rows[item])) if item in catalog.rows else b""
+        stylist = self.holdings.shop.with_uploads
+        row = stylist.catalog.rows.get(item)
+        return b"" if row is None else _thumbnail(stylist.catalog.photo(row), stylist.features.file)
 
-    def pieces(self, ids: Sequence[str]) -> dict[str, schemas.Piece]:
-        catalog = self._with_uploads.catalog
-        return {item: _piece(catalog, catalog.rows[item]) for item in ids if item in catalog.rows}
-
-    def upload(self, options: Options, contents: Sequence[bytes]) -> list[schemas.Piece]:
-        (content,), name = contents, f"photo-{secrets.token_hex(8)}"
-        path = Path(self._folder.name, name)
-        path.write_bytes(content)
-        try:
-            self._uploads.append(
-                ExternalItem.of(name, path, dict(options)["category"], self.stylist.features)
-            )
-        except Exception:
-            path.unlink()
-            raise
-        if len(self._uploads) > MOST_UPLOADS:
-            self._uploads.popleft().photo.unlink()
-        self._with_uploads = self.stylist.with_external(self._uploads, MOST_UPLOADS)
-        return [self.pieces([name])[name]]
+    def pieces(self, ids: Iterable[str]) -> dict[str, schemas.Piece]:
+        catalog = self.holdings.shop.with_uploads.catalog
+        return {item: _piece(catalog, item) for item in ids if item in catalog.rows}
 
     def complete(self, options: Options, requests: Sequence[schemas.Complete]) -> list[Answer]:
-        wanted, answers = dict(options)["looks"], []
+        wanted = dict(options)["looks"]
+        answers: list[Answer] = []
         step = max(1, LOOKS_AT_ONCE // wanted)
         for start in range(0, len(requests), step):
             stylist, seeds = self._for(requests[start : start + step])
             job = stylist.generate(seeds, where=_where, **dict(options))
             for looks in job.by_seed():
-                pieces = self.pieces([item for look in looks for item in look.items])
+                pieces = self.pieces(item for look in looks for item in look.items)
                 answers.append({"looks": [look.to_json() for look in looks], "pieces": pieces})
+                if job.rulebook and looks[0].code in (Status.OVER_BUDGET, Status.SEED_OVER_BUDGET):
+                    seed = stylist.catalog.rows_of(looks[0].seed, "items")
+                    answers[-1]["least_budget"] = job.rulebook.least_price(seed)
         return answers
 
     def score(self, _: Options, requests: Sequence[schemas.Outfit]) -> list[Answer]:
         stylist, outfits = self._for(requests)
-        scores = zip(outfits, stylist.score(outfits, where=_where), strict=True)
-        return [{"items": items, "score": round(score, 4)} for items, score in scores]
+        judged = zip(
+            outfits, stylist.score(outfits, where=_where), stylist.faults(outfits), strict=True
+        )
+        return [
+            {"items": items, "score": round(score, 4), "unwearable": fault}
+            for items, score, fault in judged
+        ]
 
     def suggest(self, options: Options, requests: Sequence[schemas.Suggest]) -> list[Answer]:
         stylist, outfits = self._for(requests)
-        choices, categories = zip(
-            *((each.choices, each.category) for each in requests), strict=True
-        )
-        top, rules = dict(options)["top"], dict(options)["rules"]
+        choices, categories = [self._choices(x) for x in requests], [x.category for x in requests]
         found = stylist.suggest(
-            outfits, top=top, choices=choices, categories=categories, rules=rules, where=_where
+            outfits, choices=choices, categories=categories, where=_where, **dict(options)
         )
         pairs = zip(outfits, found, strict=True)
         return [
@@ -137,18 +115,38 @@ class Service:
         found = stylist.revise(outfits, locked=locked, where=_where, **dict(options))
         return [{**each.to_json(), "pieces": self.pieces(each.items)} for each in found]
 
+    def _found(self, words: str, category: str | None) -> list[str]:
+        stylist, finder, *_ = self.holdings.shop
+        rows = finder.rows(words)
+        if category:
+            rows = rows[stylist.catalog.categories[rows] == category_code(category, "category")]
+        return stylist.ids(rows)
+
+    def _choices(self, request: schemas.Suggest) -> list[str] | None:
+        if not request.words.strip():
+            return request.choices
+        found = self._found(request.words, request.category)
+        return found[:5000] if request.choices is None else list(set(found) & set(request.choices))
+
     def _for(self, requests: Sequence[schemas.Outfit]) -> tuple[Stylist, list[list[str]]]:
-        outfits, known = [each.items for each in requests], self.stylist.catalog.rows
-        is_plain = all(item in known for outfit in outfits for item in outfit)
-        return self.stylist if is_plain else self._with_uploads, outfits
+        shop, outfits = self.holdings.shop, [each.items for each in requests]
+        others = {
+            item for outfit in outfits for item in outfit if item not in shop.stylist.catalog.rows
+        }
+        if any(x.startswith(UPLOAD) and x not in shop.with_uploads.catalog.rows for x in others):
+            raise InputError("items", "your photo is no longer on the server", "add it again")
+        return shop.with_uploads if others else shop.stylist, outfits
 
 
-def _piece(catalog: Catalog, row: int) -> schemas.Piece:
+def _piece(catalog: Catalog, item: str) -> schemas.Piece:
+    row = catalog.rows[item]
     price = float(catalog.prices[row])
     return schemas.Piece(
-        id=catalog.ids[row],
+        id=item,
         title="Your photo" if catalog.is_external[row] else catalog.title(row),
         category=catalog.cell("category", row),
+        place=roles.place_of(catalog.garments[row]),
         price=None if math.isnan(price) else price,
         in_stock=bool(catalog.in_stock[row]),
+        uploaded=bool(catalog.is_external[row]),
     )

@@ -5,12 +5,13 @@ import numpy as np
 from jaxtyping import Int
 
 from data_pipeline.catalog.catalog import Catalog
-from data_pipeline.catalog.categories import CODE
+from data_pipeline.catalog.categories import CATEGORIES, CODE
 from data_pipeline.outfits.questions import draw_seeds
 from data_pipeline.outfits.sets import EMPTY, padded
 from uscm_jax.generation.generator import Generator
 from uscm_jax.generation.job import Job
 from uscm_jax.models.category_prior import CategoryPrior, category_counts, reached
+from uscm_jax.rules import roles
 from uscm_jax.rules.options import USUAL
 from uscm_jax.rules.rulebook import Rulebook
 from uscm_jax.runs.recipe import Recipe
@@ -38,10 +39,11 @@ def calibrated_prior(
     rows = draw_seeds((valid if len(valid) else training)[:SEEDS], categories)
     seeds = [catalog.ids_of(seed) for seed in rows if seed[0] != EMPTY]
     wanted = np.asarray(reached(counts)).mean(0)
-    free = (book.values.most * book.in_catalogue)[:, None] > np.arange(wanted.shape[1])
+    most = np.equal.outer(CATEGORIES, roles.CATEGORY_OF) @ (roles.MOST * book.in_catalogue)
+    free = np.minimum(most, 2)[:, None] > np.arange(wanted.shape[1])
     free[FORCED, 0] = False
     for number in range(ROUNDS if seeds else 0):
-        generator = Generator(index, prior, categories)
+        generator = Generator(index, prior, categories, caution=recipe.caution)
         job = Job(
             generator=generator, catalog=catalog, rulebook=book, seeds=seeds, config=recipe.search
         )

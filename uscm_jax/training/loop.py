@@ -2,26 +2,25 @@
 
 import logging
 import math
+from importlib.metadata import version
 from pathlib import Path
 from typing import Any
 
 import jax
 import numpy as np
 from jaxtyping import Bool, PyTree
-from tensorboardX import SummaryWriter
 from tqdm import tqdm
 
 from data_pipeline.compute.precision import Dtype, fastest_dtype
 from data_pipeline.encoders import Identity
 from data_pipeline.io.errors import InputError
-from data_pipeline.outfits.sets import BASKET
 from data_pipeline.store.prepared import FeatureSet, PreparedData
 from uscm_jax.core import devices
 from uscm_jax.models import USCM, OutfitModel, attributes
 from uscm_jax.runs import checkpoints
 from uscm_jax.runs import run as runs
 from uscm_jax.runs.inputs import features_for, features_of, items_for
-from uscm_jax.runs.manifest import RunManifest
+from uscm_jax.runs.manifest import MadeWith, RunManifest
 from uscm_jax.runs.presets import fine_tuning, preset, starter_share
 from uscm_jax.runs.recipe import Recipe
 from uscm_jax.runs.run import Run
@@ -29,7 +28,9 @@ from uscm_jax.runs.seen import Seen
 from uscm_jax.scoring.index import array_digest
 from uscm_jax.scoring.loading import load_index
 from uscm_jax.training.calibration import calibrated_prior
-from uscm_jax.training.step import State
+from uscm_jax.training.curves import curves_of
+from uscm_jax.training.examples import Examples
+from uscm_jax.training.step import State, schedule_of
 from uscm_jax.training.trainer import Trainer
 from uscm_jax.training.validation import Validation, renumbered
 
@@ -46,6 +47,7 @@ def fit(
     *,
     encoder: str | None = None,
     init: Path | str | None = None,
+    verdicts: Path | str | None = None,
     dtype: Dtype | None = None,
 ) -> Run:
     """Trains a model, or goes on with the run in `out`, ending as an unbroken run would.
@@ -56,6 +58,7 @@ def fit(
         recipe: see `preset`; the default USCM when absent, or `fine_tuning` of `init`.
         encoder: which of the data's feature sets to use; the latest that suits when absent.
         init: a run whose weights to start from.
+        verdicts: a file of looks. The approved count as outfits, and the rejected as negatives.
         dtype: of the matrix products; the faster on this machine when absent.
     """
     out, prepared, parent = Path(out), PreparedData.open(data), Run.open(init) if init else None
@@ -67,13 +70,12 @@ def fit(
                 init, "fine-tuning keeps this run's model and encoder", "name no others"
             )
         features = features_of(parent, prepared)
-    training, catalog = prepared.outfit_rows("train"), prepared.catalog
-    if not len(training):
-        remedy = (
-            "prepare it again with --outfits or --baskets, or leave out --run to use the starter"
-        )
-        raise InputError(data, "there are no training outfits", remedy)
-    is_styled = np.array([not outfit.id.startswith(BASKET) for outfit in prepared.outfits("train")])
+    examples, catalog, dtype = (
+        Examples.of(prepared, verdicts),
+        prepared.catalog,
+        dtype or fastest_dtype(),
+    )
+    training, is_styled, rejected = examples
     recipe = (
         recipe.changed(model=parent.recipe.model)
         if parent
@@ -88,7 +90,14 @@ def fit(
         recipe=recipe,
         encoder=features.encoder,
         feature_width=features.values.shape[1],
-        data=prepared.fingerprint(features),
+        data=prepared.fingerprint(features) + (array_digest(examples)[:16] if verdicts else ""),
+        made_with=MadeWith(
+            version=version("uscm-jax"),
+            jax=jax.__version__,
+            dtype=dtype,
+            outfits=len(training),
+            products=len(catalog),
+        ),
         init=array_digest(parent.variables)[:16] if parent else None,
         steps=recipe.steps_for(len(training)),
         category_prior=lender.manifest.category_prior if lender and borrows else None,
@@ -99,11 +108,12 @@ def fit(
     with runs.claim(out, fresh, seen) as manifest:
         if manifest.step < manifest.steps:
             catalogue = items_for(recipe.model, catalog, features)
-            items, (outfits,) = renumbered(catalogue, training)
+            items, (outfits, negatives) = renumbered(catalogue, training, rejected)
             known = jax.device_get(parent.variables) if parent else None
-            quick = recipe.changed(dtype=dtype or fastest_dtype())
-            trainer = Trainer(quick, outfits, items, manifest.steps, known)
-            manifest = _train(out, manifest, trainer, Validation(prepared, catalogue))
+            trainer = Trainer(
+                recipe.changed(dtype=dtype), outfits, items, manifest.steps, known, negatives
+            )
+            manifest = _train(out, manifest, trainer, Validation(prepared, catalogue, training))
         if recipe.prior_weight and not manifest.category_prior:
             index, valid = load_index(Run.open(out), prepared), prepared.outfit_rows("valid")
             levels, pairs = calibrated_prior(
@@ -142,15 +152,15 @@ def _train(
         stored = checkpoints.restore(out, done, _parts(state))
         state = State(state.step + done, stored["variables"], stored["optimiser"])
     save_every, quiet = math.ceil(steps / trainer.recipe.checkpoints), not devices.is_leader()
-    # Points from after the checkpoint are hidden, since they are about to be made again.
-    curves = SummaryWriter(str(out / "curves"), purge_step=done + 1, write_to_disk=not quiet)
+    curves, rate = curves_of(out / "curves", done), schedule_of(trainer.recipe, steps)
     bar = tqdm(desc="Training", initial=done, total=steps, unit=" steps", disable=quiet or None)
-    with curves, bar:
+    with curves as note, bar:
         for step, current, losses in trainer.steps(state, range(done, steps), save_every):
             _stop_unless_finite(losses, out, step)
             bar.set_postfix(loss=f"{losses['total']:.3f}", refresh=False)
             bar.update(step - bar.n)
             points = {f"loss/{name}": loss for name, loss in losses.items()}
+            points["learning_rate"] = float(rate(step - 1))
             if step % save_every == 0 or step == steps:
                 variables = jax.device_get(current.variables)
                 _stop_unless_finite(variables, out, step)
@@ -158,8 +168,7 @@ def _train(
                 manifest = runs.save(out, manifest, _parts(current), validated)
                 scores = validated.model_dump(exclude={"step"}, exclude_none=True)
                 points |= {f"valid/{name}": score for name, score in scores.items()}
-            for name, point in points.items():
-                curves.add_scalar(name, point, step)
+            note(step, points)
     return manifest
 
 

@@ -24,15 +24,28 @@ AHEAD = 32  # batches drawn while the device works, and so the most that it take
 class Sampler:
     """Draws batches of one shape, whose table and token counts leave little padding."""
 
-    def __init__(self, recipe: Recipe, outfits: Int[np.ndarray, "O S"], items: Items) -> None:
-        """Takes outfits [O, S] over items that are all in use."""
+    def __init__(
+        self,
+        recipe: Recipe,
+        outfits: Int[np.ndarray, "O S"],
+        items: Items,
+        rejected: Int[np.ndarray, "R _"] | None = None,
+    ) -> None:
+        """Every item must be in some outfit, or in a look that was `rejected`."""
         self.recipe, self.outfits, self.categories = recipe, outfits, items.category
         self.photos = items.features if recipe.model.reads_photos else None
         self.ahead = AHEAD if self.photos is None else 2
         self.places = min(recipe.max_items, outfits.shape[1])
+        self.rejected = None
+        if rejected is not None and len(rejected):
+            self.rejected = np.pad(rejected, ((0, 0), (0, self.places)), constant_values=EMPTY)[
+                :, : self.places
+            ]
         self.packs = math.lcm(PACKS, jax.device_count())
         self.batch_size = math.ceil(recipe.batch_size / self.packs) * self.packs
-        self.uses = np.bincount(outfits[outfits != EMPTY]).astype(np.float32)
+        self.uses = np.bincount(outfits[outfits != EMPTY], minlength=len(items.category)).astype(
+            np.float32
+        )
         self.library = negatives.ReplacementPool(np.arange(len(self.categories)), self.categories)
         if recipe.look_alikes:
             vectors = np.array(items.features, np.float32)
@@ -77,6 +90,8 @@ class Sampler:
         for _ in range(recipe.look_alikes):
             anchors = rng.integers(len(self.categories), size=count)
             judged.append(negatives.look_alike_groups(anchors, outfits, self.look_alikes, rng))
+        if self.rejected is not None:
+            judged.append(self.rejected[rng.integers(len(self.rejected), size=count)])
         questions = negatives.first(outfits, rng.integers(1, size))
 
         sets = np.stack([*judged, questions], axis=1)
@@ -96,6 +111,7 @@ class Sampler:
             labels=labels.reshape(self.packs, -1),
             questions=sets[:, :, -1],
             answers=answers,
+            rejected=None if self.rejected is None else sets[:, :, -2],
         )
 
 

@@ -29,12 +29,17 @@ def one_cycle(steps: int, peak: float, warm_up: float) -> optax.Schedule:
     return optax.cosine_onecycle_schedule(steps, peak, pct_start=(rising + 0.5) / steps)
 
 
-def optimiser_of(recipe: Recipe, steps: int) -> optax.GradientTransformation:
+def schedule_of(recipe: Recipe, steps: int) -> optax.Schedule:
     if recipe.optimiser == "adamw":
-        schedule = one_cycle(steps, recipe.learning_rate, recipe.warm_up)
-        return optax.adamw(schedule, weight_decay=recipe.weight_decay)
+        return one_cycle(steps, recipe.learning_rate, recipe.warm_up)
     # MCN's rate falls to a fifth after every 10 of its 50 epochs.
-    schedule = optax.exponential_decay(recipe.learning_rate, -(-steps // 5), 0.2, staircase=True)
+    return optax.exponential_decay(recipe.learning_rate, -(-steps // 5), 0.2, staircase=True)
+
+
+def optimiser_of(recipe: Recipe, steps: int) -> optax.GradientTransformation:
+    schedule = schedule_of(recipe, steps)
+    if recipe.optimiser == "adamw":
+        return optax.adamw(schedule, weight_decay=recipe.weight_decay)
     return optax.chain(optax.add_decayed_weights(recipe.weight_decay), optax.sgd(schedule, 0.9))
 
 

@@ -36,10 +36,11 @@ class Trainer:
         items: Items,
         steps: int,
         known: PyTree = None,
+        rejected: Int[np.ndarray, "R _"] | None = None,
     ) -> None:
         """`known` variables, such as an earlier run's, take the place of fresh ones."""
         self.recipe, model = recipe, recipe.model
-        self.sampler = Sampler(recipe, outfits, items)
+        self.sampler = Sampler(recipe, outfits, items, rejected)
         self.stepper = Stepper(recipe, steps, self.sampler.tokens)
         self.known, features = known, None  # photos come with each batch
         self.statistics = known.get("statistics", {}) if known else model.fit_statistics(items)

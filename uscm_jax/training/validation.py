@@ -27,12 +27,12 @@ def renumbered(items: Items, *sets: np.ndarray) -> tuple[Items, list[np.ndarray]
 
 
 class Validation:
-    def __init__(self, data: PreparedData, items: Items) -> None:
+    def __init__(self, data: PreparedData, items: Items, training: np.ndarray) -> None:
         outfits = data.outfit_rows("valid")
         self.is_held_out = len(outfits) > 0
         if not self.is_held_out:
             log.warning("There are no valid outfits, so the last checkpoint counts as the best")
-            outfits = data.outfit_rows("train")
+            outfits = training
         asked = data.questions("valid") or draw_questions(outfits[:MOST_OUTFITS], items.category)
         order = np.random.default_rng(0).permutation
         asked = asked.only(

@@ -1,58 +1,27 @@
-import { api, element, make } from "./common.js";
+import { amountOf } from "./amounts.js";
+import { act, api, button, element, make, sentence, tell } from "./common.js";
+import { isKept, loadKeepers, showKeepers, toggleKept } from "./keepers.js";
+import { explained, heading, learn, marked, money, offerSwaps, pieces, rove, shop, showDialog, tile, worn } from "./pieces.js";
 
 const LOOKS = 4;
-const shop = await api("shop");
-const pieces = new Map(); // all that the server has described, by id
+const MOST_PIECES = 6;
+const files = new Map(); // of uploaded photos, by id, so that a category can be corrected
 let picked = [];
-let looks = []; // each has items, score, locked, marks and a remark
-const keepers = new Map(); // by their sorted items
+let looks = []; // each has items, seed, score, locked, refused, marks, a remark, and if it is edited
 let searches = 0;
+let draws = 0;
 
-const learn = (more) => Object.values(more).forEach((piece) => pieces.set(piece.id, piece));
 const keyOf = (look) => JSON.stringify(look.items.toSorted());
 const toggled = (ids, id) => (ids.includes(id) ? ids.filter((x) => x !== id) : [...ids, id]);
-const money = (amount) => amount.toLocaleString("en", { minimumFractionDigits: 2, maximumFractionDigits: 2 });
-const rules = (more) => ({ budget: element("budget").valueAsNumber || null, ...more });
-const sentence = (text) => `${text[0].toUpperCase()}${text.slice(1)}.`;
+const edit = (look, changes) => void Object.assign(look, { remark: "", marks: {}, edited: true }, changes);
 
-function tell(text, className = "") {
-  Object.assign(element("notice"), { textContent: text, className });
+function rules(look) {
+  const text = element("budget").value.trim();
+  if (text && !(amountOf(text) > 0)) throw new Error("write the budget as a number, such as 99.50");
+  return { budget: text ? amountOf(text) : null, exclude: look?.refused ?? [] };
 }
 
-/** Runs one action at a time, shows its failure, and draws the page again. */
-async function act(doing, action) {
-  if (document.body.ariaBusy === "true") return;
-  document.body.ariaBusy = "true";
-  tell(doing);
-  try {
-    await action();
-    tell("");
-  } catch (error) {
-    tell(sentence(error.message), "error");
-  }
-  document.body.ariaBusy = "false";
-  draw();
-}
-
-function button(id, label, onclick, more = {}) {
-  return make("button", { type: "button", id, onclick, ...more }, label);
-}
-
-function tile(tag, id, properties, ...extras) {
-  const { title, category, price, in_stock } = pieces.get(id);
-  const detail = [price === null ? category : money(price), !in_stock && "out of stock"].filter(Boolean);
-  const photo = make("img", { src: `/api/photo?id=${encodeURIComponent(id)}`, alt: "", loading: "lazy" });
-  const parts = [photo, title, make("small", {}, detail.join(", ")), ...extras];
-  return make(tag, { className: "tile", title: id, ...properties }, parts);
-}
-
-function showDialog(title, ...content) {
-  element("dialog-title").textContent = title;
-  element("dialog-body").replaceChildren(...content);
-  if (!element("dialog").open) element("dialog").showModal();
-}
-
-// The catalogue and the seed
+// The catalogue and the picked pieces
 
 async function search(offset = 0) {
   const ticket = ++searches;
@@ -62,6 +31,7 @@ async function search(offset = 0) {
   learn(found.pieces);
   const tiles = found.pieces.map(({ id }) => tile("button", id, { onclick: () => pick(id) }));
   element("rail")[offset ? "append" : "replaceChildren"](...tiles);
+  rove(element("rail"));
   if (offset) tiles[0]?.focus();
   element("found").textContent = found.total ? `${found.total.toLocaleString("en")} found` : "Nothing matches";
   element("more").hidden = element("rail").childElementCount >= found.total;
@@ -69,160 +39,149 @@ async function search(offset = 0) {
 }
 
 function pick(id) {
+  if (picked.length === MOST_PIECES && !picked.includes(id)) return tell(`A look holds ${MOST_PIECES} pieces at most.`, "error");
   picked = toggled(picked, id);
   draw();
 }
 
-function addPhoto(file) {
-  const upload = (category) =>
-    act("Reading your photo…", async () => {
-      element("dialog").close();
-      const piece = await api(`photos?${new URLSearchParams(category ? { category } : {})}`, file);
-      learn([piece]);
-      picked.push(piece.id);
-    });
-  if (!file) return;
-  if (shop.reads_words) return upload();
-  const choices = shop.categories.map((name) => button(`as-${name}`, name, () => upload(name)));
+function upload(file, category, replaced) {
+  element("dialog").close();
+  act("Reading your photo…", async () => {
+    if (file.size > 2 ** 24) throw new Error("this photo is over 16 MB; choose a smaller one");
+    const piece = await api(`photos?${new URLSearchParams(category ? { category } : {})}`, file);
+    learn([piece]);
+    files.set(piece.id, file);
+    picked = picked.filter((id) => id !== replaced);
+    pick(piece.id);
+  });
+}
+
+function askCategory(file, replaced) {
+  const choices = shop.categories.map((name) => button(`as-${name}`, name, () => upload(file, name, replaced)));
   showDialog("What is in the photo?", make("div", { className: "row" }, choices));
 }
 
+const addPhoto = (file) => file && (shop.reads_words ? upload(file) : askCategory(file));
+
 // Looks
 
-async function complete(items, count) {
-  const answer = await api("complete", { items, looks: count, prompt: element("prompt").value, rules: rules() });
+const fresh = (look, locked) => ({ ...look, locked: [...locked], refused: [], marks: {}, unwearable: null });
+
+async function complete(items, look) {
+  const asked = { items, looks: LOOKS, prompt: element("prompt").value, rules: rules(look), random_seed: look ? ++draws : 0 };
+  const answer = await api("complete", asked);
   learn(answer.pieces);
-  const found = answer.looks.filter((look) => look.status === "ok");
-  if (!found.length) throw new Error(answer.looks[0].status);
-  return found.map((look) => ({ items: look.items, score: look.score, locked: [...items], marks: {} }));
+  const found = answer.looks.filter((each) => each.look_id);
+  if (found.length) return found;
+  const remedy = answer.least_budget ? `; the cheapest costs ${money(answer.least_budget)}` : "";
+  throw new Error(answer.looks[0].status.replace("the seed", "what you picked") + remedy);
+}
+
+/** New looks go on top, and those that have been worked on stay. */
+function show(more) {
+  looks = [...more, ...looks.filter((look) => look.edited)];
+  draw();
+  element("looks").firstElementChild.scrollIntoView({ block: "nearest" });
+}
+
+async function judge() {
+  const look = { ...fresh(await api("score", { items: picked }), []), seed: picked.slice(0, 1) };
+  show([Object.assign(look, await explained(picked))]);
 }
 
 async function restyle(look) {
   if (!look.locked.length) throw new Error("lock a piece to restyle around it");
-  const options = await complete(look.locked, LOOKS);
-  const fresh = options.find((option) => !looks.some((shown) => keyOf(shown) === keyOf(option)));
-  Object.assign(look, fresh ?? {}, { remark: fresh ? "" : "No other look was found around the locked pieces." });
-}
-
-async function explain(look) {
-  const { summary, suspects, pairs, passes } = await api("diagnose", { items: look.items });
-  const worst = pairs.find((pair) => pair.items.includes(suspects[0]));
-  const partner = !passes && worst.blame > 0 ? worst.items.find((id) => id !== suspects[0]) : "";
-  Object.assign(look, { remark: summary, marks: { [partner]: "Clashes", [suspects[0]]: "Weakest" } });
+  const isNew = (option) => !looks.some((shown) => keyOf(shown) === keyOf(option));
+  for (let tries = 0; tries < 3; tries++) {
+    const found = (await complete(look.locked, look)).find(isNew);
+    if (found) return edit(look, { items: found.items, score: found.score, unwearable: null });
+  }
+  look.remark = "No other look was found around the locked pieces.";
 }
 
 async function mend(look) {
-  const answer = await api("revise", { items: look.items, locked: look.locked, rules: rules() });
+  const { remark } = await explained(look.items);
+  const answer = await api("revise", { items: look.items, locked: look.locked, rules: rules(look) });
   learn(answer.pieces);
   const swaps = answer.swaps.map((swap) => `“${pieces.get(swap.out).title}” for “${pieces.get(swap.in).title}”`);
-  const unchanged = answer.passes ? "This look is good as it is." : "No swap of an unlocked piece helps.";
+  const stuck = look.locked.length === look.items.length ? "Every piece is locked." : "No swap of an unlocked piece helps.";
+  const change = `Swapped ${swaps.join(", and ")}: from ${answer.score_before.toFixed(1)} to ${answer.score.toFixed(1)}.`;
   const marks = Object.fromEntries(answer.swaps.map((swap) => [swap.in, "New"]));
-  Object.assign(look, { items: answer.items, score: answer.score, marks });
-  look.remark = swaps.length ? `Swapped ${swaps.join(", and ")}.` : unchanged;
-}
-
-async function offerSwaps(look, leaving) {
-  const { category, title } = pieces.get(leaving);
-  const rest = look.items.filter((id) => id !== leaving);
-  const answer = await api("suggest", { items: rest, category, top: 22, rules: rules() });
-  learn(answer.pieces);
-  const swap = (id) =>
-    act("Scoring…", async () => {
-      element("dialog").close();
-      const { items, score } = await api("score", { items: look.items.map((x) => (x === leaving ? id : x)) });
-      Object.assign(look, { items, score, remark: "", marks: { [id]: "New" } });
-    });
-  const others = answer.suggestions.filter((id) => id !== leaving).slice(0, 21);
-  const tiles = others.map((id) => tile("button", id, { onclick: () => swap(id) }));
-  showDialog(`In place of “${title}”`, tiles.length ? make("div", { className: "tiles" }, tiles) : "Nothing else fits.");
-}
-
-function keep(look) {
-  if (!keepers.delete(keyOf(look))) keepers.set(keyOf(look), { items: look.items, score: look.score });
-  draw();
-}
-
-function heading(name, { items, score }) {
-  const weak = score < shop.pass_mark;
-  const total = items.reduce((sum, id) => sum + pieces.get(id).price, 0);
-  const verdict = make("span", { className: `verdict${weak ? " weak" : ""}` }, `${weak ? "Weak" : "Strong"}, score ${score.toFixed(1)}`);
-  return make("h2", {}, name, verdict, total && make("span", { className: "total" }, `Total ${money(total)}`));
+  const told = swaps.length ? `${remark} ${change}` : answer.passes ? "This look is good as it is." : `${remark} ${stuck}`;
+  edit(look, { ...(await api("score", { items: answer.items })), marks, remark: told });
 }
 
 function card(look, number) {
   const piece = (id, place) => {
     const [isLocked, title] = [look.locked.includes(id), pieces.get(id).title];
-    const lock = () => ((look.locked = toggled(look.locked, id)), draw());
-    const swap = () => act("Looking for others…", () => offerSwaps(look, id));
-    const tools = make("div", { className: "row" }, [
+    const lock = () => (edit(look, { locked: toggled(look.locked, id) }), draw());
+    const refused = pieces.get(id).uploaded ? look.refused : [...look.refused, id];
+    const take = (scored, chosen) => edit(look, { ...scored, refused, locked: [...look.locked, chosen], marks: { [chosen]: "New" } });
+    const swap = () => act("Looking for others…", () => offerSwaps(look.items, id, rules(), take));
+    const drop = () => act("Scoring…", async () => edit(look, { ...(await api("score", { items: toggled(look.items, id) })), refused }));
+    return marked(look, id, make("div", { className: "row" }, [
       button(`lock-${number}-${place}`, "Lock", lock, { ariaPressed: isLocked, ariaLabel: `Lock ${title}` }),
-      button(`swap-${number}-${place}`, "Swap", swap, { disabled: isLocked, ariaLabel: `Swap ${title}` }),
-    ]);
-    const mark = Object.hasOwn(look.marks, id) && make("mark", {}, look.marks[id]);
-    return tile("figure", id, { className: `tile${mark ? " marked" : ""}` }, mark, tools);
+      button(`swap-${number}-${place}`, "Swap", swap, { ariaLabel: `Swap ${title}` }),
+      button(`cut-${number}-${place}`, "×", drop, { disabled: isLocked || look.items.length < 3, ariaLabel: `Remove ${title}` }),
+    ]));
   };
+  look.locked = look.locked.filter((id) => look.items.includes(id));
   const small = { disabled: look.items.length < 3 };
   const top = make("div", { className: "row" }, [
-    heading(`Look ${number + 1}`, look),
-    button(`why-${number}`, "Why?", () => act("Diagnosing…", () => explain(look)), small),
+    heading(`Look ${number + 1}`, look, amountOf(element("budget").value)),
+    button(`why-${number}`, "Why?", () => act("Diagnosing…", async () => void Object.assign(look, await explained(look.items))), small),
     button(`mend-${number}`, "Mend", () => act("Mending…", () => mend(look)), small),
     button(`restyle-${number}`, "Restyle", () => act("Restyling…", () => restyle(look))),
-    button(`keep-${number}`, "Keep", () => keep(look), { ariaPressed: keepers.has(keyOf(look)) }),
+    button(`keep-${number}`, "Keep", () => act("", () => toggleKept(look)), { ariaPressed: isKept(look) }),
   ]);
   const remark = look.remark && make("p", { className: "remark", role: "status" }, look.remark);
-  return make("article", { className: "card look" }, top, remark, make("div", { className: "tiles" }, look.items.map(piece)));
-}
-
-function showKeepers() {
-  const cards = [...keepers.values()].map((look, number) => {
-    const drop = button(`drop-${number}`, "Remove", () => (keep(look), showKeepers()));
-    const tiles = make("div", { className: "tiles" }, look.items.map((id) => tile("figure", id)));
-    return make("article", { className: "card look" }, make("div", { className: "row" }, heading(`Keeper ${number + 1}`, look), drop), tiles);
-  });
-  const save = button("export", "Export as JSON Lines", exportKeepers, { className: "primary" });
-  showDialog("Keepers", ...cards, cards.length ? save : "Press Keep on a look to collect it here.");
-}
-
-function exportKeepers() {
-  const lines = [...keepers.values()].map((look) => `${JSON.stringify(look)}\n`);
-  make("a", { href: URL.createObjectURL(new Blob(lines)), download: "keepers.jsonl" }).click();
-  removeEventListener("beforeunload", warnOfLoss);
-}
-
-function warnOfLoss(event) {
-  if (keepers.size) event.preventDefault();
+  return make("article", { className: "card look" }, top, remark, make("div", { className: "tiles" }, worn(look.items).map(piece)));
 }
 
 let lastFocus = ""; // drawing replaces the buttons, and the keyboard must not lose its place
 
+function refocus() {
+  const isLost = document.activeElement === document.body || document.activeElement.closest("dialog:not([open])");
+  if (isLost && lastFocus) (element(lastFocus) ?? element("board")).focus({ preventScroll: true });
+}
+
 function draw() {
   for (const tile of element("rail").children) tile.ariaPressed = picked.includes(tile.title);
-  const remove = (id, place) => make("div", { className: "row" }, button(`remove-${place}`, "Remove", () => pick(id)));
-  element("tray").replaceChildren(...picked.map((id, place) => tile("figure", id, {}, remove(id, place))));
+  const tools = (id, place) =>
+    make("div", { className: "row" }, [
+      files.has(id) && button(`correct-${place}`, "Change", () => askCategory(files.get(id), id), { ariaLabel: "Change the category" }),
+      button(`remove-${place}`, "Remove", () => pick(id)),
+    ]);
+  element("tray").replaceChildren(...picked.map((id, place) => tile("figure", id, {}, tools(id, place))));
   element("looks").replaceChildren(...looks.map(card));
   element("hint").hidden = picked.length > 0;
   element("make").disabled = !picked.length;
-  if (element("kept").textContent !== String(keepers.size)) addEventListener("beforeunload", warnOfLoss);
-  element("kept").textContent = keepers.size;
-  if (document.activeElement === document.body) element(lastFocus)?.focus({ preventScroll: true });
+  element("judge").hidden = picked.length < 3;
+  refocus();
 }
 
 const searchAgain = (offset) => search(offset).catch((error) => tell(sentence(error.message), "error"));
-element("board").addEventListener("focusin", (event) => (lastFocus = event.target.id));
+const makeLooks = () =>
+  act("Styling… A new kind of request takes a few seconds.", async () => show((await complete(picked)).map((x) => fresh(x, picked))));
+
+addEventListener("acted", draw);
+addEventListener("focus", () => loadKeepers().catch(() => {})); // another tab may have kept some
+addEventListener("focusin", ({ target }) => target.closest("dialog") || (lastFocus = target.id));
+element("dialog").onclose = refocus;
 element("category").append(...shop.categories.map((name) => make("option", {}, name)));
+element("to-review").hidden = !shop.has_review;
 element("budget-field").hidden = !shop.has_prices;
 element("prompt-field").hidden = !shop.reads_words;
 for (const part of document.querySelectorAll(".needs-photos")) part.hidden = !shop.takes_photos;
 element("words").oninput = element("category").onchange = () => searchAgain(0);
 element("more").onclick = () => searchAgain(element("rail").childElementCount);
-element("show-keepers").onclick = showKeepers;
+element("show-keepers").onclick = () => act("", showKeepers);
 element("notice").onclick = () => tell("");
 element("add-photo").onclick = () => element("file").click();
 element("file").onchange = ({ target }) => (addPhoto(target.files[0]), (target.value = ""));
-element("brief").onsubmit = (event) => {
-  event.preventDefault();
-  act("Styling… A new kind of request takes a few seconds.", async () => (looks = await complete(picked, LOOKS)));
-};
+element("budget").oninput = draw;
+element("judge").onclick = () => act("Diagnosing…", judge);
+element("brief").onsubmit = (event) => (event.preventDefault(), makeLooks());
 for (const name of ["dragover", "dragleave", "drop"]) {
   addEventListener(name, (event) => {
     event.preventDefault();
@@ -230,4 +189,4 @@ for (const name of ["dragover", "dragleave", "drop"]) {
     if (name === "drop" && shop.takes_photos) addPhoto(event.dataTransfer.files[0]);
   });
 }
-await search();
+await Promise.all([loadKeepers(), search()]);

@@ -1,0 +1,69 @@
+"""A merchandiser's verdicts: JSON Lines of `items`, `verdict` and perhaps `seed`."""
+
+from collections.abc import Iterator, Mapping, Sequence
+from pathlib import Path
+from typing import Any, NamedTuple
+
+from data_pipeline.io.errors import InputError
+from data_pipeline.io.lines import objects
+
+APPROVED, REJECTED = "approved", "rejected"
+
+
+class Stated(NamedTuple):
+    """A look as a file gives it."""
+
+    seed: tuple[str, ...]
+    added: tuple[str, ...]
+
+    @classmethod
+    def of(cls, line: Mapping[str, Any], where: str) -> "Stated":
+        """Without a seed, the first item is."""
+        items, seed = line.get("items"), line.get("seed")
+        seed = [seed] if isinstance(seed, str) else seed
+        for ids in items, seed or items:
+            if not ids or not isinstance(ids, list) or not all(isinstance(x, str) for x in ids):
+                raise InputError(
+                    where, f"{ids!r:.60} is not a list of ids", 'write them as text: ["007", "A1"]'
+                )
+        assert items is not None
+        seed = tuple(dict.fromkeys(seed or items[:1]))
+        return cls(seed, tuple(item for item in dict.fromkeys(items) if item not in seed))
+
+    @property
+    def items(self) -> tuple[str, ...]:
+        return self.seed + self.added
+
+
+class Verdicts(NamedTuple):
+    approved: Sequence[Stated] = ()  # the latest first
+    rejected: Sequence[Stated] = ()
+
+    @classmethod
+    def read(cls, path: Path) -> "Verdicts":
+        """A later line overrides an earlier one on the same items."""
+        latest: dict[frozenset[str], tuple[str, list[Stated]]] = {}
+        for look, verdict in read_verdicts(path):
+            earlier, looks = latest.pop(frozenset(look.items), ("", []))
+            others = [x for x in looks if earlier == verdict and x.seed != look.seed]
+            latest[frozenset(look.items)] = verdict, [look, *others]
+        return cls(
+            *(
+                [
+                    x
+                    for verdict, looks in reversed(latest.values())
+                    if verdict == wanted
+                    for x in looks
+                ]
+                for wanted in (APPROVED, REJECTED)
+            )
+        )
+
+
+def read_verdicts(path: Path) -> Iterator[tuple[Stated, str]]:
+    for number, line in objects(path):
+        where, verdict = f"{path}, line {number}", str(line.get("verdict")).strip().casefold()
+        if verdict not in (APPROVED, REJECTED):
+            problem = f"the verdict is {line.get('verdict')!r:.40}"
+            raise InputError(where, problem, f"give {APPROVED} or {REJECTED}")
+        yield Stated.of(line, where), verdict

@@ -1,0 +1,54 @@
+"""What a job is told of earlier nights: the looks that were published, and the verdicts on them."""
+
+import datetime
+import logging
+import zlib
+from collections.abc import Sequence
+from dataclasses import dataclass
+from pathlib import Path
+
+from data_pipeline.io.errors import InputError
+from data_pipeline.io.files import fingerprint
+from data_pipeline.io.results import read_results
+from data_pipeline.outfits.verdicts import Stated, Verdicts
+from uscm_jax.rules.status import Status
+
+log = logging.getLogger(__name__)
+
+
+@dataclass(frozen=True)
+class History:
+    published: Sequence[Stated] = ()
+    verdicts: Verdicts = Verdicts()  # noqa: RUF009
+    refresh: float = 0.0
+    night: int = 0  # decides whose turn it is to be refreshed
+
+    @classmethod
+    def read(
+        cls, previous: Path | str | None, verdicts: Path | str | None, refresh: float
+    ) -> "History":
+        if not 0 <= refresh <= 1:
+            raise InputError("refresh", f"{refresh} is no share", "give 0 to 1")
+        lines = read_results(Path(previous)) if previous and _exists(previous) else []
+        published = [
+            Stated.of(line, where)
+            for where, line in lines
+            if line.get("status", "ok") == Status.OK.value
+        ]
+        judged = Verdicts.read(Path(verdicts)) if verdicts and _exists(verdicts) else Verdicts()
+        return cls(published, judged, refresh, datetime.date.today().toordinal() if refresh else 0)
+
+    @property
+    def fingerprint(self) -> str:
+        return fingerprint(self.published, self.verdicts, self.refresh, self.night)
+
+    def is_refreshed(self, seed: Sequence[str]) -> bool:
+        """The turn moves on each day, so that every seed has one within 1 / `refresh` nights."""
+        place = zlib.crc32("\n".join(seed).encode()) / 2**32
+        return (place + self.night * self.refresh) % 1 < self.refresh
+
+
+def _exists(path: Path | str) -> bool:
+    if not (exists := Path(path).exists()):
+        log.info("There is no %s yet, as on a first night", path)
+    return exists

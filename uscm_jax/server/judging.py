@@ -1,0 +1,87 @@
+"""The routes for reviewing looks, and for reading the published ones."""
+
+from typing import Annotated, Any
+
+from fastapi import APIRouter, Query
+
+from data_pipeline.io.errors import InputError
+from data_pipeline.outfits.verdicts import REJECTED, Stated
+from uscm_jax.generation.looks import look_id, total_price
+from uscm_jax.server import schemas
+from uscm_jax.server.examples import Examples
+from uscm_jax.server.holdings import UPLOAD
+from uscm_jax.server.ledger import Ledger
+from uscm_jax.server.review import Night
+from uscm_jax.server.service import Answer, Service
+
+
+def judging_routes(service: Service, night: Night, ledger: Ledger, examples: Examples) -> APIRouter:
+    router = APIRouter(prefix="/api")
+
+    def listed(looks: list[dict[str, Any]]) -> Answer:
+        return {
+            "looks": looks,
+            "pieces": service.pieces(x for look in looks for x in look["items"]),
+        }
+
+    def line(look: Stated) -> dict[str, Any]:
+        """An uploaded photo does not last, so it stays out of the `items` that commands read."""
+        known = service.catalog.rows
+        uploads = [x for x in look.items if x.startswith(UPLOAD) and x not in known]
+        return {
+            "items": [x for x in look.items if x not in uploads],
+            "seed": [*dict.fromkeys([*look.seed, *uploads])],
+        }
+
+    @router.get("/review")
+    def review(
+        offset: Annotated[int, Query(ge=0)] = 0, limit: Annotated[int, Query(ge=1, le=200)] = 2
+    ) -> Answer:
+        """The night's looks that have no verdict yet, the most doubtful first."""
+        waiting = list(night.waiting(service.catalog, ledger.verdicts()))
+        looks = [
+            line(x.look) | {"score": x.score, "status": x.status} for x in waiting[offset:][:limit]
+        ]
+        return listed(looks) | {"waiting": len(waiting), "total": len(night.entries()[0])}
+
+    @router.get("/verdicts")
+    def approved() -> Answer:
+        """The approved looks, the latest first."""
+        return listed([line(look) for look in ledger.verdicts().approved])
+
+    @router.post("/verdicts", openapi_extra=examples.body(verdict="approved"))
+    def judge(x: schemas.Judgement) -> Answer:
+        """Stores a verdict, and names the action so that it can be undone."""
+        lines = []
+        for items, verdict in (x.replaces, REJECTED), (x.items, x.verdict):
+            if items or items is x.items:
+                seed = [item for item in x.seed if item in items]
+                lines.append(
+                    line(Stated.of({"items": items, "seed": seed}, "items")) | {"verdict": verdict}
+                )
+                if not service.catalog.rows_of(lines[-1]["items"], "items"):
+                    raise InputError("items", "this look has no product", "add one")
+        return {"action": ledger.add(lines)}
+
+    @router.post("/verdicts/undo", openapi_extra=examples.body())
+    def withdraw(x: schemas.Withdrawal) -> Answer:
+        """Takes verdicts back."""
+        items = set(x.items)
+        ledger.remove(
+            lambda each: each.get("action") == x.action if x.action else set(each["items"]) == items
+        )
+        return {}
+
+    @router.get("/looks")
+    def published(id: Annotated[str, examples.query()]) -> Answer:
+        """A product's looks to show: approved ones first, none rejected, and all in stock."""
+        catalog, looks = service.catalog, []
+        for look in night.published(id, catalog, ledger.verdicts()):
+            rows = catalog.rows_of(look.items, "id")
+            looks.append(
+                line(look)
+                | {"look_id": look_id(catalog.ids_of(rows)), "price": total_price(catalog, rows)}
+            )
+        return listed(looks)
+
+    return router

@@ -1,0 +1,1 @@
+"""Blind comparisons of looks, by people or by a model."""

@@ -4,7 +4,7 @@ BIN = $(VENV)/bin
 # The pins are those of Python 3.11, which has an older JAX; later Pythons take the newest.
 PINS = $(shell $(PYTHON) -c 'import sys; print("-c constraints.txt" * (sys.version_info < (3, 12)))')
 
-.PHONY: demo studio test lint release-check
+.PHONY: demo studio test lint release-check gpu-check
 
 demo: $(VENV)/.installed
 	$(BIN)/uscm demo --out demo
@@ -14,6 +14,9 @@ studio: demo
 
 release-check: $(VENV)/.installed
 	$(BIN)/pytest --numprocesses 2 -m release
+
+gpu-check: $(VENV)/.installed
+	$(BIN)/python benchmarks/gpu_check.py
 
 test: lint
 	$(BIN)/pytest --numprocesses 2 --dist loadfile

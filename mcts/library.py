@@ -131,8 +131,8 @@ def best_of(
     k: int,
     held: Int[Array, "R S"],
     mask: Mask | None,
-    groups: Int[Any, "N"],
-    scores: Float[Any, "P N"],
+    groups: Int[Any, "N"] | None,
+    scores: Float[Any, "P N"] | None,
 ) -> tuple[Float[Array, "R K"], Int[Array, "R K"]]:
     """The k best of each query's own candidates, some of which may be EMPTY."""
     products = (latents.astype(jnp.float32) * jnp.float32(query.vector[:, None])).sum(-1)
@@ -151,8 +151,8 @@ def _offsets(
     ids: Int[Array, "C"],
     query: Query,
     mask: Mask | None,
-    groups: Int[Any, "N"],
-    scores: Float[Any, "P N"],
+    groups: Int[Any, "N"] | None,
+    scores: Float[Any, "P N"] | None,
 ) -> Float[Array, "C"]:
     """What one query adds to its products with these items' latents; -inf bars an item."""
     offsets = jnp.zeros(len(ids)) if query.groups is None else query.groups[groups[ids]]

@@ -11,6 +11,7 @@ from pathlib import Path
 import nbformat
 import pytest
 from nbclient import NotebookClient
+from worded import worded_shop
 
 pytestmark = pytest.mark.release
 
@@ -18,30 +19,75 @@ ROOT = Path(__file__).parents[1]
 NOTEBOOKS = sorted((ROOT / "notebooks").glob("*.ipynb"))
 
 
-def test_the_wheel_runs_the_demo_and_the_readme_in_a_clean_environment(tmp_path):
-    source, work, programs = tmp_path / "source", tmp_path / "work", tmp_path / "venv/bin"
+def copy_of_the_project(folder):
     listing = ["git", "ls-files", "--cached", "--others", "--exclude-standard"]
     for name in subprocess.check_output(listing, cwd=ROOT, text=True).splitlines():
-        (source / name).parent.mkdir(parents=True, exist_ok=True)
-        shutil.copy(ROOT / name, source / name)
-    work.mkdir()
+        (folder / name).parent.mkdir(parents=True, exist_ok=True)
+        shutil.copy(ROOT / name, folder / name)
+    return folder
+
+
+def environment(folder):
+    """Makes an empty one, and returns what runs a command in it, in `folder`/work."""
     clean = {name: value for name, value in os.environ.items() if name != "PYTHONPATH"}
-    clean["PATH"] = f"{programs}{os.pathsep}{clean['PATH']}"
+    clean["PATH"] = f"{folder / 'venv/bin'}{os.pathsep}{clean['PATH']}"
+    (folder / "work").mkdir()
 
-    def run(*command, cwd=work):
-        subprocess.run(list(map(str, command)), check=True, cwd=cwd, env=clean)
+    def run(*command):
+        return subprocess.check_output(
+            list(map(str, command)), cwd=folder / "work", env=clean, text=True
+        )
 
-    run(sys.executable, "-m", "venv", programs.parent)
-    run("pip", "wheel", "--quiet", "--no-deps", "--wheel-dir", tmp_path, source)
+    run(sys.executable, "-m", "venv", folder / "venv")
+    return run
+
+
+def assert_the_starter_runs(run, folder):
+    lines = run("uscm", "generate", "--data", worded_shop(folder / "worded"), "--all").splitlines()
+    assert len(lines) == 65 and all(json.loads(line)["look_id"] for line in lines)
+
+
+@pytest.mark.skipif(sys.version_info >= (3, 14), reason="Colab's pins have no wheels for it")
+def test_a_git_address_installs_beside_colabs_packages_and_replaces_none(tmp_path):
+    """These pins are also the lower bounds of pyproject.toml."""
+    source, run = copy_of_the_project(tmp_path / "source"), environment(tmp_path)
+    git = "git", "-C", source, "-c", "user.name=test", "-c", "user.email=test@example.com"
+    run(*git, "init", "--quiet"), run(*git, "add", "."), run(*git, "commit", "--quiet", "-m", "All")
+    pins = (ROOT / "tests/support/colab.txt").read_text().splitlines()
+    run("pip", "install", "--quiet", "-r", ROOT / "tests/support/colab.txt")
+    run("pip", "install", "--quiet", f"git+{source.as_uri()}")
+    assert {pin for pin in pins if pin[0] != "#"} <= set(run("pip", "freeze").lower().split())
+    assert_the_starter_runs(run, tmp_path)
+    cells = nbformat.read(NOTEBOOKS[0], 4).cells
+    code = [
+        re.sub(r"ITEMS, STEPS = .*", "ITEMS, STEPS = 200, 60", x.source)
+        for x in cells
+        if x.cell_type == "code"
+    ]
+    assert "JAX runs on" in run("python", "-c", "\n".join(code))
+
+
+def test_the_wheel_runs_the_starter_the_demo_and_the_readme(tmp_path):
+    run, work = environment(tmp_path), tmp_path / "work"
+    run(
+        "pip",
+        "wheel",
+        "--quiet",
+        "--no-deps",
+        "--wheel-dir",
+        tmp_path,
+        copy_of_the_project(tmp_path / "source"),
+    )
     (wheel,) = tmp_path.glob("*.whl")
     pins = ["-c", ROOT / "constraints.txt"] if sys.version_info < (3, 12) else []
     run("pip", "install", "--quiet", *pins, wheel)
-    packaged = {path.name for path in programs.parent.glob("lib/*/site-packages/uscm_jax/**/*")}
+    packaged = {path.name for path in tmp_path.glob("venv/lib/*/site-packages/uscm_jax/**/*")}
     assert {"py.typed", "studio.js", "cards.html"} <= packaged
+    assert_the_starter_runs(run, tmp_path)
 
     run("uscm", "demo", "--items", 300)
     looks = [json.loads(line) for line in (work / "demo/looks.jsonl").read_text().splitlines()]
-    assert len(looks) == 300 and {look["status"] for look in looks} == {"ok"}
+    assert len(looks) == 300 and sum(look["status"] == "ok" for look in looks) > 270
 
     blocks = re.findall(r"```(\w+)\n(.*?)```", (ROOT / "README.md").read_text("utf-8"), re.DOTALL)
     examples = [

@@ -31,10 +31,10 @@ from uscm_jax.generation.job import Job
 from uscm_jax.generation.looks import Look
 from uscm_jax.generation.options import TEMPERATURE, Options
 from uscm_jax.generation.prompts import prompt_bias, prompt_clashes
-from uscm_jax.models.attributes import attributes_of
+from uscm_jax.models.attributes import attributes_of, knows
 from uscm_jax.pages.notebook import Results
 from uscm_jax.rules import checking, roles
-from uscm_jax.rules.eligibility import with_attributes
+from uscm_jax.rules.eligibility import with_attributes, with_maternity
 from uscm_jax.rules.options import USUAL, Rules
 from uscm_jax.rules.rulebook import Rulebook
 from uscm_jax.runs.inputs import features_of
@@ -93,7 +93,8 @@ class Stylist:
 
         @functools.lru_cache(8)
         def rulebook(rules: Rules) -> Rulebook:
-            return Rulebook(with_attributes(catalog, rules, attributes), rules)
+            seen = with_maternity(catalog, attributes()) if knows(features) else catalog
+            return Rulebook(with_attributes(seen, rules, attributes), rules)
 
         @functools.lru_cache(4)
         def steered(prompt: str, plain: bool) -> Generator:
@@ -221,9 +222,11 @@ class Stylist:
             for_sale_only=for_sale_only,
             temperature=temperature,
         )
-        given = dict(search or {}) | ({} if simulations is None else {"simulations": simulations})
-        config = with_settings(self.run.recipe.search, given)
-        check_limits(simulations=config.simulations)
+        config = with_settings(self.run.recipe.search, search or {}, "search.")
+        check_limits(
+            simulations=(budget := config.simulations if simulations is None else simulations)
+        )
+        config = dataclasses.replace(config, simulations=budget)
         seeds = list(seeds)
         self.rows(seeds, where, max_items, "shorten it, or raise --max-items")
         is_large = len(self.catalog) > self.run.recipe.exact_up_to

@@ -11,7 +11,7 @@ from data_pipeline.io.files import read_text
 from data_pipeline.io.tables import Table
 from data_pipeline.outfits.questions import Records, file_name
 
-OUTFIT_COLUMNS = ("outfit_id", "item_id", "split", "label")
+OUTFIT_COLUMNS = ("outfit_id", "item_id", "split")
 SALE = (
     "sale_price",
     "sale_starts",

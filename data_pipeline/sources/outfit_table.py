@@ -14,7 +14,9 @@ from data_pipeline.sources.base import OUTFIT_COLUMNS, Source
 
 def with_outfits(source: Source, path: Path, renames: Mapping[str, str], bad: BadRows) -> Source:
     """Adds the table's outfits, and any questions in the folder `questions` beside it."""
-    renames = {ours: theirs for ours, theirs in renames.items() if ours in OUTFIT_COLUMNS}
+    renames = {
+        ours: theirs for ours, theirs in renames.items() if ours in (*OUTFIT_COLUMNS, "label")
+    }
     outfits = read_table(path, ["outfit_id", "item_id", *renames], renames, bad)
     files = (
         path.parent / "questions" / file_name(split, task) for split in SPLITS for task in TASKS

@@ -3,6 +3,7 @@ from typing import NamedTuple
 import jax
 import jax.numpy as jnp
 import numpy as np
+import pytest
 from toys import Toy, members, pad
 
 import mcts
@@ -53,3 +54,17 @@ def test_joined_constraints_give_the_sets_of_algorithm_1_under_both():
         )
         assert members(items) == oracle.compose(seed)
     assert list(map(members, found.items)) != list(map(unbounded.compose, SEEDS))
+
+
+@pytest.mark.parametrize(
+    ("model", "error", "words"),
+    [
+        (lambda sets, _: (np.ones(9)[sets].sum(1), sets), TypeError, "cannot be traced"),
+        (lambda sets, _: (sets * 1.0, sets), ValueError, "must return values of shape"),
+        (lambda sets, _: sets.sum(1), ValueError, "must return values of shape"),
+    ],
+)
+def test_a_model_that_breaks_its_contract_is_told_how(model, error, words):
+    seeds = mcts.Seeds(np.array([[0, mcts.EMPTY]] * 4))
+    with pytest.raises(error, match=words):
+        mcts.compose(model, mcts.Library.build(np.ones((9, 2))), seeds, mcts.Config(2))

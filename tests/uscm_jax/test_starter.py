@@ -39,7 +39,7 @@ def test_with_no_run_every_product_gets_a_look_and_prints_never_meet(uscm, data,
         (["red puffer jacket", "red t-shirt", "red jeans", "red flip flops"], "season", "summer"),
         (["red tuxedo jacket", "red sports jersey", "red jeans"], "occasion", "formal"),
         (
-            ["red striped top", "navy floral print trousers or skirt", "white plain shoes"],
+            ["red striped top", "red floral print trousers or skirt", "red plain shoes"],
             "pattern",
             "patterned",
         ),

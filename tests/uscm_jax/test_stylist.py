@@ -1,6 +1,7 @@
 import collections
 import dataclasses
 import inspect
+import itertools
 
 import chex
 import jax
@@ -9,10 +10,10 @@ import pytest
 from algorithm1 import Oracle
 from shops import first_of, is_wearable, restocked
 
-from data_pipeline.catalog.categories import CODE
 from data_pipeline.outfits.sets import padded
 from data_pipeline.sources.wardrobe import harmony
 from uscm_jax import InputError, Rules, Stylist
+from uscm_jax.rules.roles import PLACE
 
 
 @pytest.fixture(scope="module")
@@ -26,7 +27,8 @@ def test_every_seed_gets_a_wearable_look(shop, stylist, looks):
         == [look.seed for look in looks]
         == [[i] for i in shop.garments]
     )
-    assert {look.status for look in looks} == {"ok"}
+    assert {look.status for look in looks} <= {"ok", "weak"}
+    assert all(look.is_ok == (look.score >= stylist.pass_mark) for look in looks)
     assert all(is_wearable([shop.garments[i] for i in look.items]) for look in looks)
     scores = stylist.score([look.items for look in looks])
     chex.assert_trees_all_close(
@@ -55,7 +57,7 @@ def test_a_real_model_gives_the_looks_of_algorithm_1(shop, stylist):
     config = dataclasses.replace(stylist.run.recipe.search, simulations=12)
     oracle = Oracle(evaluate, stylist.index.embedding.latents, config, limit=6)
     seeds = [[row] if row % 2 else [row, row + 101] for row in range(100)]
-    found = Stylist(dataclasses.replace(stylist.run, category_prior=None), stylist.data).complete(
+    found = stylist.complete(
         [stylist.ids(np.array(seed)) for seed in seeds], simulations=12, rules="none"
     )
     expected = [stylist.ids(np.array(oracle.compose(seed))) for seed in seeds]
@@ -83,7 +85,7 @@ def test_what_the_seed_holds_stays_and_a_hopeless_seed_says_why(shop, stylist):
     crowded = first_of(shop, "bags", "hats", "scarves", "sunglasses", "tops")
     kept, failed = stylist.complete([clash, crowded] * 100)[:2]
     added = [shop.garments[item].category for item in kept.items[4:]]
-    assert (kept.items[:4], kept.status) == (clash, "ok")
+    assert kept.items[:4] == clash and kept.is_whole
     assert "shoes" in added and not {"all-body", "tops", "bottoms", "bags"} & set(added)
     assert (failed.items, failed.status) == (
         crowded,
@@ -101,11 +103,21 @@ def test_variations_differ_repeat_and_own_up_to_a_shortfall(shop, stylist, looks
     assert [look.items for look in varied[::3]] == [look.items for look in looks[:4]]
     assert stylist.complete(seeds[::-1], looks=3)[:3] == varied[9:]
     assert stylist.complete(seeds, looks=3, random_seed=1) != varied
-    full = first_of(shop, "tops", "bottoms", "shoes", "bags", "hats", "scarves")
-    assert [look.status for look in stylist.complete([full], looks=12)] == [
-        "ok",
-        "only 1 of 12 different looks found",
-    ]
+    for one, other in itertools.combinations(varied, 2):
+        if one.seed == other.seed:
+            a, b = (set(look.items[1:]) for look in (one, other))
+            assert 2 * len(a & b) <= min(len(a), len(b))
+            assert {shop.garments[x].category for x in a - b} & {
+                "tops",
+                "bottoms",
+                "all-body",
+                "outerwear",
+                "shoes",
+            }
+    short = stylist.complete(
+        [max((x for x in looks if len(x.items) == 6), key=lambda x: x.score).items], looks=12
+    )
+    assert [look.status for look in short] == ["ok", "only 1 of 12 different looks found"]
 
 
 def test_a_run_serves_another_catalogue_without_shoes_and_never_adds_other(shop, run, tmp_path):
@@ -117,11 +129,13 @@ def test_a_run_serves_another_catalogue_without_shoes_and_never_adds_other(shop,
     for look in stylist.complete([[item] for item in stylist.catalog.ids[:30]]):
         categories = [shop.garments[item].category for item in look.items]
         assert "bags" not in categories[1:]
-        if categories[0] == "tops":
+        if categories[0] == "bags":
+            assert (look.status, len(look.items)) == ("not worn", 1)
+        elif categories[0] == "tops":
             assert look.status == "no bottoms in the catalogue"
         else:
-            assert look.status == "ok" and "all-body" in categories
-    assert not stylist.rulebook(Rules()).in_catalogue[CODE["shoes"]]
+            assert look.is_whole and "all-body" in categories
+    assert not stylist.rulebook(Rules()).in_catalogue[PLACE["shoes"]]
 
 
 def test_suggestions_can_be_worn_and_can_be_narrowed(shop, stylist, looks):
@@ -160,8 +174,32 @@ def test_scores_ignore_order_and_neighbours_up_to_32_items(shop, stylist):
 def test_titles_stay_text_in_notebooks(shop, run, tmp_path):
     stylist = restocked(shop, run, tmp_path, lambda row: row | {"title": "<b>Bold</b>"})
     html = stylist.complete([[item] for item in shop.garments])._repr_html_()
-    assert "&lt;b&gt;Bold" in html and "<b>" not in html and 'src="data:image/webp' in html
+    assert "&lt;b&gt;Bold" in html and "<b>Bold" not in html and 'src="data:image/webp' in html
 
 
 def test_complete_shows_its_options():
     assert {"looks", "rules", "prompt"} <= set(inspect.signature(Stylist.complete).parameters)
+
+
+def test_a_bonus_steers_the_search_and_leaves_the_scores_alone(shop, stylist, looks):
+    dear = {item for item, garment in shop.garments.items() if garment.colour == "black"}
+    steered = stylist.with_bonus(dict.fromkeys(dear, 2.0)).complete([x.seed for x in looks])
+    before, after = (
+        np.mean([i in dear for x in some for i in x.items[1:]]) for some in (looks, steered)
+    )
+    assert after > before + 0.2
+    assert [x.score for x in steered] == pytest.approx(
+        stylist.score([x.items for x in steered]), abs=1e-4
+    )
+
+
+def test_clusters_find_looks_as_good_as_exact_retrieval_does(shop, stylist, looks, monkeypatch):
+    monkeypatch.setattr("mcts.clusters.BLOCK", 4)
+    manifest = stylist.run.manifest.changed(recipe=stylist.run.recipe.changed(exact_up_to=0))
+    large = Stylist(dataclasses.replace(stylist.run, manifest=manifest), stylist.data)
+    seeds, tight = [x.seed for x in looks], Rules(budget=110, require="bags")
+    job = large.generate(seeds)
+    assert job.grower.clusters is not None
+    assert np.mean([x.score for x in job]) > np.mean([x.score for x in looks]) - 0.15
+    whole = [[x.is_whole for x in each.complete(seeds, rules=tight)] for each in (large, stylist)]
+    assert whole[0] == whole[1] and 0 < sum(whole[0]) < len(seeds)

@@ -51,7 +51,7 @@ class Study:
             write_sheets(cases, data.catalog, self.sheets)
             log.info("Drew %d cases into %s", len(cases), self.sheets)
         elif self.report:
-            print(json.dumps(tally(read_votes(self.votes, cases), cases, self.sides), indent=1))
+            print(json.dumps(tally(read_votes(self.votes, cases), cases, self.sides)))
         else:
             listener = self.listening.listen()
             from uscm_jax.server.study import study_app

@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from typing import NamedTuple
 
 import numpy as np
+from jaxtyping import Int
 
 import mcts
 from data_pipeline.catalog.catalog import Catalog
@@ -15,6 +16,7 @@ from uscm_jax.generation.looks import Look
 from uscm_jax.generation.options import Options
 from uscm_jax.rules.rulebook import Plan, Rulebook
 
+SHAKE = 0.5  # the length of the noise on a first retry's intents, which have length 1
 NO_PLAN = Plan((), 0, 0)
 
 
@@ -88,5 +90,22 @@ class Grower:
             numbers = [each.number for each in chosen]
             heat = np.float32(options.temperature * self.config.simulations)
             keys = seed_keys(options.random_seed, list(map(self.catalog.ids_of, rows)), numbers)
-            seeds = seeds._replace(temperature=heat * (np.array(numbers) > 0), key=keys)
+            seeds = seeds._replace(
+                temperature=heat * (np.array(numbers) > 0),
+                key=keys,
+                bias=self._shaken(seeds.bias, numbers, keys),
+            )
         return plans, seeds
+
+    def _shaken(
+        self, bias: mcts.Query | None, numbers: Sequence[int], keys: Int[np.ndarray, "B 2"]
+    ) -> mcts.Query:
+        """Sampling only chooses among a few candidates. Later attempts are offered other ones."""
+        width = self.generator.index.embedding.latents.shape[1]
+        noise = np.zeros((len(numbers), width), np.float32)
+        for row, number in enumerate(numbers):
+            if (retries := number - self.options.looks + 1) > 0:
+                noise[row] = np.random.default_rng(keys[row]).normal(
+                    0, SHAKE * (retries / width) ** 0.5, width
+                )
+        return (bias or mcts.Query())._replace(vector=noise)

@@ -19,7 +19,7 @@ from uscm_jax.models.standardising import unit
 
 FILE = attributes.STARTER / "taste.safetensors"
 LIKENESS_SCALE = 8.0  # from cosines to logits
-MATCHED = 0.55  # the cosine from which two pieces cannot clash
+MATCHED = 0.62  # the cosine from which two pieces cannot clash
 
 
 class Taste(NamedTuple):

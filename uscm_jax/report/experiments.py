@@ -11,7 +11,7 @@ from typing import Any
 
 import numpy as np
 
-from data_pipeline.io.files import fingerprint, replacing
+from data_pipeline.io.files import file_digest, fingerprint, replacing
 from data_pipeline.store.prepared import PreparedData
 from uscm_jax.core.metrics import Row
 from uscm_jax.evaluation import tasks
@@ -27,6 +27,19 @@ from uscm_jax.stylist import Stylist
 from uscm_jax.training.loop import fit
 
 log = logging.getLogger(__name__)
+
+
+@functools.cache
+def code_digest(*folders: str) -> str:
+    """Of these folders of `uscm_jax`, or of all three packages. No stale figure is reused."""
+    root = Path(__file__).parents[2]
+    roots = [root / "uscm_jax" / x for x in folders] or [
+        root / x for x in ("uscm_jax", "mcts", "data_pipeline")
+    ]
+    paths = (path for each in roots for path in sorted(each.rglob("*")))
+    return fingerprint(
+        [file_digest(x) for x in paths if x.suffix in (".py", ".toml", ".safetensors")]
+    )
 
 
 @dataclass(frozen=True)
@@ -54,7 +67,9 @@ class Experiments:
 
     def measured(self, recipe: Recipe, what: str, measure: Callable[[Stylist], Any]) -> Any:
         """A measure of the recipe's run as JSON values. `what` must tell it from all others."""
-        name = fingerprint(self._name(recipe), self._name(self._judge_recipe), self.split, what)
+        name = fingerprint(
+            self._name(recipe), self._name(self._judge_recipe), self.split, what, code_digest()
+        )
         path = self.folder / "measures" / f"{name}.json"
         if not path.exists():
             log.info("Measuring %s of %s", what, self._name(recipe))
@@ -107,4 +122,5 @@ class Experiments:
     def _name(self, recipe: Recipe) -> str:
         settings = self._shortened(recipe).to_json()
         data = self.data.fingerprint(features_for(recipe.model, self.data, None))
-        return f"{settings['model']['name']}-{fingerprint(settings, data)}"
+        code = code_digest("models", "training", "runs")
+        return f"{settings['model']['name']}-{fingerprint(settings, data, code)}"

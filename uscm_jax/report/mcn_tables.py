@@ -24,10 +24,11 @@ def mcn_tables(experiments: Experiments) -> Iterator[str]:
     }
     rows = {
         name: experiments.tasks(recipe)["all"]
-        for name, recipe in ({"MCN": mcn} | baselines).items()
+        for name, recipe in ({"MCN": mcn.changed(pair_weight=0.0)} | baselines).items()
     }
     yield "## MCN and its baselines"
     yield f"All are trained alike, on cached features of {features.encoder.name}."
+    yield "MCN goes without our pair loss here, and has it in the ablations."
     yield table(rows, "model")
     yield verdicts(rows, [("MCN", name, m) for name in baselines for m in ("auc", "fitb_value")])
 

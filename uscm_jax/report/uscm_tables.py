@@ -24,6 +24,9 @@ def task_tables(experiments: Experiments) -> Iterator[str]:
         "USCM without robust negatives": experiments.paper(look_alikes=0),
         "Separate models": experiments.paper(separate=True),
         "OutfitTransformer": experiments.paper("outfit-transformer"),
+        "OutfitTransformer, with USCM's negatives": experiments.paper(
+            "outfit-transformer", swaps=2, look_alikes=2
+        ),
         "Type-aware": preset("type-aware"),
         "The judge": preset("outfit-transformer", "judge"),
     }
@@ -39,7 +42,11 @@ def task_tables(experiments: Experiments) -> Iterator[str]:
     yield "## Compatibility, fill-in-the-blank and retrieval"
     yield table(rows, "model")
     yield protocol(experiments.eval_set.notes | {"preset of the paper's models": experiments.size})
-    baselines = "OutfitTransformer", "USCM without robust negatives", "Separate models"
+    baselines = (
+        "OutfitTransformer, with USCM's negatives",
+        "USCM without robust negatives",
+        "Separate models",
+    )
     yield verdicts(
         rows, [("USCM", r, m) for r in baselines for m in ("auc", "fitb_suggest", "recall_10")]
     )
@@ -64,7 +71,7 @@ def look_tables(experiments: Experiments) -> Iterator[str]:
         ),
         "Type-aware": experiments.looks(preset("type-aware"), methods.best_of_samples),
         "OutfitTransformer": experiments.looks(baseline, searched, rules="none", simulations=1),
-        "Default": experiments.looks(preset(), searched, rules="none"),
+        "Default, without its prior": experiments.looks(preset(), searched, rules="none"),
     }
     if vlm := experiments.vlm:  # its answers are kept in a file of their own
         free["VLLM"] = experiments.seed_set.measure(

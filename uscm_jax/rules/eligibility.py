@@ -7,12 +7,14 @@ import re
 from collections.abc import Callable
 
 import numpy as np
-from jaxtyping import Bool, Int
+from jaxtyping import Bool, Float, Int
 
 from data_pipeline.catalog.audience import read_gender
 from data_pipeline.catalog.catalog import Catalog
 from data_pipeline.catalog.categories import CATEGORIES, category_code
 from data_pipeline.catalog.cells import price_reader, read_stock
+from data_pipeline.catalog.columns import WEAR
+from data_pipeline.catalog.garments import EVERYDAY
 from data_pipeline.catalog.products import with_columns
 from data_pipeline.io.errors import InputError
 from data_pipeline.io.tables import plain
@@ -41,6 +43,14 @@ def eligible(catalog: Catalog, rules: Rules) -> Bool[np.ndarray, "N"]:
     for condition in rules.filters:
         offered &= _meets(variants, condition)
     return allowed & (np.bincount(products, offered, len(catalog)) > 0)
+
+
+def with_maternity(catalog: Catalog, chances: Float[np.ndarray, "N K"]) -> Catalog:
+    """A belly panel shows in the photo, where the shop's words may be silent."""
+    wears = catalog.column(WEAR)
+    for row in np.flatnonzero(chances[:, attributes.VALUES.index(("fit", "maternity"))] > 0.75):
+        wears[row] = "maternity" if wears[row] == EVERYDAY else wears[row]
+    return dataclasses.replace(catalog, table=with_columns(catalog.table, **{WEAR: wears}))
 
 
 def with_attributes(catalog: Catalog, rules: Rules, chances: Callable[[], np.ndarray]) -> Catalog:

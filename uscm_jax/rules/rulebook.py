@@ -167,7 +167,7 @@ class Rulebook:
 
     def _values_of(self, plan: Plan) -> mcts.QuotaRules:
         if plan not in self._values:
-            offers = self.quotas.offers(len(PLACE), roles.MOST.max(), plan.tags, plan.barred)
+            offers = self.quotas.offers(len(PLACE), int(roles.MOST.max()), plan.tags, plan.barred)
             least = np.int32(self.rules.min_items) if self.rules.min_items > 2 else None
             self._values[plan] = mcts.QuotaRules(
                 roles.MOST,

@@ -15,7 +15,9 @@ PHOTO_BODY = {
 
 class Examples:
     def __init__(self, catalog: Catalog) -> None:
-        firsts = [int(np.argmax(catalog.categories == CODE[x])) for x in ("tops", "bottoms", "shoes")]
+        firsts = [
+            int(np.argmax(catalog.categories == CODE[x])) for x in ("tops", "bottoms", "shoes")
+        ]
         self.items = list(dict.fromkeys([*catalog.ids_of(firsts), *catalog.ids[:3]]))[:3]
 
     def body(self, size: int = 3, **more: Any) -> dict[str, Any]:

@@ -39,6 +39,7 @@ def calibrated_prior(
     rows = draw_seeds((valid if len(valid) else training)[:SEEDS], categories)
     seeds = [catalog.ids_of(seed) for seed in rows if seed[0] != EMPTY]
     wanted = np.asarray(reached(counts)).mean(0)
+    wanted[CODE["tops"], 1] /= 2  # two tops are the commonest flaw that blind judges find
     most = np.equal.outer(CATEGORIES, roles.CATEGORY_OF) @ (roles.MOST * book.in_catalogue)
     free = np.minimum(most, 2)[:, None] > np.arange(wanted.shape[1])
     free[FORCED, 0] = False

@@ -5,13 +5,14 @@ import jax
 import numpy as np
 import pyarrow as pa
 import pytest
+from random_siglip import write_random_siglip
 
 from data_pipeline.catalog.catalog import Catalog
 from data_pipeline.encoders import Identity, load_encoder, pretrained
 from data_pipeline.encoders.base import SIGLIP
 from data_pipeline.encoders.encoding import encoded
 from data_pipeline.encoders.resnet import _by_products
-from data_pipeline.io.errors import BadRows
+from data_pipeline.io.errors import BadRows, InputError
 from data_pipeline.sources import read_source
 from uscm_jax import InputError
 from uscm_jax.models.standardising import stages
@@ -83,3 +84,13 @@ def test_clip_agrees_with_transformers_on_a_random_checkpoint(tmp_path, referenc
 def test_siglips_text_tower_agrees_with_transformers(siglip, references):
     ours = pretrained.text_tower("siglip", SIGLIP)(["Red boots!"])
     np.testing.assert_allclose(ours, references["siglip_text"], atol=1e-4)
+
+
+def test_sharded_weights_load_and_open_clip_is_told_what_to_do(tmp_path):
+    photos = np.random.default_rng(0).integers(256, size=(2, 224, 224, 3), dtype=np.uint8)
+    folders = [write_random_siglip(tmp_path / str(n), 64, 1, shards=n) for n in (1, 3)]
+    whole, sharded = (pretrained.photo_tower(str(x), "float32").encode(photos) for x in folders)
+    assert np.array_equal(whole, sharded) and np.ptp(whole) > 0
+    (tmp_path / "open_clip_config.json").write_text("{}")
+    with pytest.raises(InputError, match=r"OpenCLIP.*--features"):
+        pretrained.photo_tower(str(tmp_path))

@@ -46,11 +46,11 @@ def test_the_lookbook_is_self_contained_and_holds_each_photo_once(uscm, on, shop
     )
     looks = [json.loads(line) for line in (tmp_path / "looks.jsonl").read_text().splitlines()]
     page = (tmp_path / "a.html").read_text(encoding="utf-8")
-    cards = json.loads(re.search(r'id="cards"[^>]*>(.*?)</script>', page)[1])
+    cards = page.split('<div class="card"')[1:]
     assert len(cards) == len(looks) == page.count("data:image/webp") == len(shop.garments)
-    assert all(item in cards[5]["html"] for item in looks[5]["items"])
-    assert cards[5]["html"].count("<mark>Seed") == 1
-    assert title not in page and not re.search(r"https?://", page)
+    assert all(item in cards[5] for item in looks[5]["items"])
+    assert cards[5].count("<mark>Seed") == 1
+    assert title not in page and not re.search(r"https?://(?!www.w3.org/2000/svg)", page)
 
 
 @pytest.mark.parametrize(

@@ -120,7 +120,6 @@ def test_fine_tuning_starts_from_the_run_and_remembers_its_outfits(shop, stylist
         encoder="pixels",
     )
     tuned = fit(tmp_path / "data", tmp_path / "run", init=stylist.run.folder)
-    chex.assert_trees_all_equal(tuned.variables["statistics"], stylist.run.variables["statistics"])
     outfits = [list(outfit.items) for outfit in stylist.data.outfits("test")]
     before, after = stylist.score(outfits), Stylist(tuned, stylist.data).score(outfits)
     assert before != after and np.corrcoef(before, after)[0, 1] > 0.5

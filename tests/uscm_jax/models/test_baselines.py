@@ -43,7 +43,9 @@ def test_a_model_learns_and_ignores_order_and_padding(name, training, shop):
     trainer = Trainer(recipe, *training, steps=STEPS)
     *_, last = trainer.steps(trainer.start(), range(STEPS), STEPS)
     model, variables, data = recipe.model, last.state.variables, PreparedData.open(shop.data)
-    held_out = Validation(data, items_for(model, data.catalog, data.features()))
+    held_out = Validation(
+        data, items_for(model, data.catalog, data.features()), data.outfit_rows("train")
+    )
     assert held_out(model, variables, STEPS).auc > 0.75
 
     index = Index(model, variables, embed_items(model, variables, training[1]))

@@ -15,6 +15,10 @@ from uscm_jax import InputError, Rules, Stylist, prepare
 KINDS = ["tops"] * 4 + ["bottoms", "shoes", "jewellery"] * 3 + ["all-body", "bags"] * 2 + ["other"]
 
 
+UPPERS = ("blouse", "t-shirt", "shirt", "sweater", "cardigan")
+LAYERS = ({"shirt", "sweater"}, *({"cardigan", name} for name in UPPERS[:3]))
+
+
 def small_shop(stylist, folder, rng):
     def pick(*options):
         return options[rng.integers(len(options))]
@@ -24,7 +28,7 @@ def small_shop(stylist, folder, rng):
             "id": str(row),
             "image": "none",
             "category": category,
-            "subcategory": pick("", "", "a", "b"),
+            "subcategory": pick(*UPPERS) if category == "tops" else pick("", "", "a", "b"),
             "price": pick("", *(f"{cents / 100:.2f}" for cents in rng.integers(10, 3000, 15))),
             "in_stock": pick("false", *["true"] * 9),
             "gender": pick("men", "women", "women", "", "", "unisex")
@@ -61,13 +65,14 @@ def may_add(held, added, rules):
         and not {"men", "women"} <= {row["gender"] for row in look}
         and sum(Decimal(row["price"] or "inf") for row in look) <= Decimal(str(rules.budget))
         and len(kinds) == len(set(kinds))
+        and (counts["tops"] < 2 or {kind for name, kind in kinds if name == "tops"} in LAYERS)
         and all(n <= 1 + (name in ("tops", "jewellery")) for name, n in counts.items())
         and not (counts["all-body"] and (counts["tops"] or counts["bottoms"]))
     )
 
 
 def is_finished(look, rules):
-    names = {row["category"] for row in look}
+    names = {row["category"] for row in look if row["subcategory"] != "cardigan"}
     clothed = "all-body" in names or {"tops", "bottoms"} <= names
     return clothed and {"shoes", *rules.require} <= names and len(look) >= rules.min_items
 
@@ -105,11 +110,15 @@ def test_no_look_breaks_a_rule_and_one_is_found_whenever_brute_force_finds_one(s
         rules = Rules(**options, budget=float(next(filter(None, totals), 60)))
         for look in small.complete([[item] for item in rows], rules=rules):
             seed, *added = (rows[item] for item in look.items)
-            assert (look.status == "ok") == (next(completions(seed, rows, rules), None) is not None)
-            assert look.status != "ok" or (
+            possible = (
+                seed["category"] != "other"
+                and next(completions(seed, rows, rules), None) is not None
+            )
+            assert look.is_whole == possible
+            assert not look.is_whole or (
                 may_add([seed], added, rules) and is_finished([seed, *added], rules)
             )
-            outcomes[look.status[:7]] += 1
+            outcomes["ok" if look.is_whole else look.status[:7]] += 1
     assert outcomes["ok"] > 40 and len(outcomes) >= 5
 
 
@@ -169,9 +178,9 @@ def test_a_seed_that_cannot_be_served_says_why(shop, stylist):
             require="all-body"
         ): "the required categories cannot be worn with the seed or with each other",
         Rules(require="accessories"): "no accessories in the catalogue",
-        Rules(ban="shoes"): "ok",
     }
     assert {r: stylist.complete([top] * 200, rules=r)[0].status for r in statuses} == statuses
+    assert stylist.complete([top] * 200, rules=Rules(ban="shoes"))[0].is_whole
 
 
 @pytest.mark.parametrize(
@@ -228,7 +237,7 @@ def test_children_and_adults_mix_only_when_asked_to(shop, run, tmp_path):
     seeds = [[item] for item in shop.garments]
     apart, mixed = (small.complete(seeds, rules=Rules(mix_ages=mix)) for mix in (False, True))
     assert {len(set(map(age, look.items))) for look in apart} == {1}
-    assert {look.status for look in apart} == {"ok"}
+    assert all(look.is_whole for look in apart)
     assert 2 in {len(set(map(age, look.items))) for look in mixed}
 
 

@@ -1,52 +1,24 @@
-"""The server, started by the tests on 127.0.0.1, and its page in headless Chromium."""
+"""The server, started by the tests on 127.0.0.1."""
 
-import contextlib
-import json
-import os
 import queue
-import re
 import shutil
-import socket
 import threading
-from concurrent.futures import ThreadPoolExecutor
-from pathlib import Path
+import time
 
-import httpx
 import pytest
-import uvicorn
-from playwright.sync_api import expect, sync_playwright
+from browsing import studio
+from shops import restocked
 
+from data_pipeline.catalog.searching import Finder
 from uscm_jax import Rules, Stylist, prepare
-from uscm_jax.server.app import create_app
 from uscm_jax.server.batcher import Batcher
-from uscm_jax.server.guard import Guard
-from uscm_jax.server.service import Service
 
 OUTFIT, TOKEN = ["W0001", "W0002", "W0003"], "0123456789abcdef"
 
 
-@contextlib.contextmanager
-def serving(stylist, batcher=None, token=None):
-    app = Guard(create_app(Service(stylist), batcher or Batcher()), token)
-    server, listener = (
-        uvicorn.Server(uvicorn.Config(app, log_level="error")),
-        socket.create_server(("127.0.0.1", 0)),
-    )
-    thread = threading.Thread(target=server.run, args=[[listener]])
-    thread.start()
-    try:
-        with httpx.Client(
-            base_url=f"http://127.0.0.1:{listener.getsockname()[1]}", timeout=120, trust_env=False
-        ) as client:
-            yield client
-    finally:
-        server.should_exit = True
-        thread.join()
-
-
 @pytest.fixture(scope="module")
-def client(stylist):
-    with serving(stylist) as client:
+def client(stylist, tmp_path_factory):
+    with studio(stylist, tmp_path_factory.mktemp("studio")) as client:
         yield client
 
 
@@ -67,7 +39,55 @@ def test_the_api_gives_the_stylists_results(client, stylist):
         post("revise", locked=OUTFIT[:1])["items"]
         == stylist.revise([OUTFIT], locked=[OUTFIT[:1]])[0].items
     )
-    assert len(client.get("/openapi.json").json()["paths"]) == 9
+
+
+def test_every_route_works_with_the_example_that_the_docs_offer(client, shop):
+    described = client.get("/openapi.json").json()
+    assert all(
+        x["description"] for x in described["components"]["schemas"]["Rules"]["properties"].values()
+    )
+    for path, methods in described["paths"].items():
+        for method, route in methods.items():
+            given = {
+                x["name"]: y["value"]
+                for x in route.get("parameters", [])
+                for y in x.get("examples", {}).values()
+            }
+            body = route.get("requestBody", {}).get("content", {})
+            sent = (
+                {"json": body["application/json"]["example"]} if "application/json" in body else {}
+            )
+            if "image/*" in body:
+                sent, given = (
+                    {"content": (shop.folder / "photos/W0001.png").read_bytes()},
+                    {"category": "tops"},
+                )
+            assert client.request(method, path, params=given, **sent).is_success, path
+
+
+def test_search_knows_plurals_accents_and_the_starts_of_words(shop, run, tmp_path):
+    titles = {"W0000": "Café dress", "W0001": "Gold ring", "W0002": "Gold earrings"}
+    stylist = restocked(
+        shop, run, tmp_path, lambda x: x | {"title": titles.get(x["id"], ""), "subcategory": ""}
+    )
+    finder = Finder(stylist.catalog)
+    found = {
+        words: finder.rows(words).tolist() for words in ("dresses", "ring", "CAFE", "gold ear")
+    }
+    assert found == {"dresses": [0], "ring": [1], "CAFE": [0], "gold ear": [2]}
+
+
+def test_a_budget_of_any_size_gets_an_answer_that_helps(client):
+    def ask(budget):
+        return (
+            client.post("/api/complete", json={"items": ["W0001"], "rules": {"budget": budget}})
+            .raise_for_status()
+            .json()
+        )
+
+    least = ask(1)["least_budget"]
+    assert ask(least)["looks"][0]["price"] == least < ask(1e308)["looks"][0]["price"]
+    assert ask(least - 0.01)["least_budget"] == least
 
 
 @pytest.mark.parametrize(
@@ -98,12 +118,12 @@ def test_only_catalogue_photos_are_served(client, shop):
     assert refused.status_code == 422 and "uscm-uploads" not in refused.text
 
 
-def test_another_address_needs_a_token(stylist, shop, refusal, monkeypatch):
+def test_another_address_needs_a_token(stylist, tmp_path, refusal, monkeypatch):
     monkeypatch.delenv("USCM_TOKEN", raising=False)
     assert "needs a sound token" in refusal(
         "serve", "--run", "none", "--data", "none", "--host", "shop.invalid"
     )
-    with serving(stylist, token=TOKEN) as client:
+    with studio(stylist, tmp_path, token=TOKEN) as client:
         assert [client.get(path).status_code for path in ("/", "/api/shop", "/?token=é")] == [
             401
         ] * 3
@@ -111,7 +131,7 @@ def test_another_address_needs_a_token(stylist, shop, refusal, monkeypatch):
         assert client.get("/", params={"token": TOKEN}, follow_redirects=True).is_success
 
 
-def test_waiting_requests_share_a_batch_and_a_full_queue_answers_503(stylist):
+def test_waiting_requests_share_a_batch_and_a_full_queue_answers_503(stylist, tmp_path):
     batcher, batches, started, release = (
         Batcher(capacity=3),
         [],
@@ -130,95 +150,22 @@ def test_waiting_requests_share_a_batch_and_a_full_queue_answers_503(stylist):
     good, bad, other = (batcher.submit(invert, (), number) for number in (2, 0, 4))
     with pytest.raises(queue.Full):
         batcher.submit(invert, (), 5)
-    with serving(stylist, batcher) as client:
+    with studio(stylist, tmp_path, batcher=batcher) as client:
         assert client.post("/api/score", json={"items": OUTFIT}).status_code == 503
     release.set()
     assert (good.result(), type(bad.exception()), other.result()) == (0.5, ZeroDivisionError, 0.25)
     assert batches[1] == [2, 0, 4]
 
 
-def test_preparing_again_does_not_disturb_a_running_server(shop, stylist, tmp_path):
+def test_newly_prepared_data_is_taken_up_while_requests_go_on(shop, stylist, tmp_path, monkeypatch):
+    monkeypatch.setattr("uscm_jax.server.holdings.warm_up", lambda _: None)
     data = shutil.copytree(shop.data, tmp_path / "data")
-    with serving(Stylist.load(stylist.run.folder, data)) as client, ThreadPoolExecutor(4) as pool:
-        for count in (5, 6, 7):
-            lines = (shop.folder / "catalog.csv").read_text().splitlines()[:count]
-            (tmp_path / "few.csv").write_text("\n".join(lines))
-            prepare(tmp_path / "few.csv", data, photo_root=shop.folder, accept_losses=True)
-        outfits = [["W0200", item] for item in stylist.catalog.ids[:12]]
-        answers = pool.map(lambda items: client.post("/api/score", json={"items": items}), outfits)
-        assert [x.json()["score"] for x in answers] == pytest.approx(
-            stylist.score(outfits), abs=1e-3
-        )
-
-
-def test_a_merchandiser_can_do_everything_by_keyboard(client, shop, tmp_path):
-    if not (chromium := shutil.which("chromium") or shutil.which("chromium-browser")):
-        pytest.skip("Chromium is not installed")
-    faults, shots = [], Path(os.environ.get("USCM_SCREENSHOTS", tmp_path))
-    expect.set_options(timeout=120_000)
-    with sync_playwright() as playwright:
-        page = playwright.chromium.launch(executable_path=chromium).new_page(
-            viewport={"width": 1360, "height": 900}
-        )
-        page.on("pageerror", lambda error: faults.append(error))
-        page.on(
-            "request",
-            lambda r: r.url.startswith((str(client.base_url), "blob:")) or faults.append(r.url),
-        )
-
-        def press(selector, shot=None):
-            page.locator(selector).first.press("Enter")
-            expect(page.locator("body")).not_to_have_attribute("aria-busy", "true")
-            if shot:
-                page.wait_for_timeout(300)
-                page.screenshot(path=shots / f"{shot}.png")
-
-        page.goto(str(client.base_url))
-        page.fill("#words", "blazer")
-        expect(page.locator("#found")).not_to_contain_text("300")
-        expect(page.locator("#rail .tile").first).to_contain_text("blazer")
-        press("#rail .tile", "picked")
-        press("#make", "looks")
-        expect(page.locator("#looks article")).to_have_count(4)
-
-        press("#swap-0-1", "swap")
-        chosen = page.locator("dialog .tile").last.get_attribute("title")
-        press(f"dialog .tile[title={chosen}]")
-        expect(page.locator("#looks .marked")).to_have_attribute("title", chosen)
-        expect(page.locator("#swap-0-1")).to_be_focused()
-        press("#why-0", "why")
-        expect(page.locator("#looks")).to_contain_text("Weakest")
-        press("#mend-0", "mended")
-        expect(page.locator(".remark")).to_contain_text(re.compile("Swapped|good as it is"))
-        press("#lock-1-1")
-        kept = page.locator("#looks article").nth(1).locator(".tile").nth(1).get_attribute("title")
-        press("#restyle-1")
-        press("#keep-1")
-        press("#show-keepers", "keepers")
-        with page.expect_download() as download:
-            press("#export")
-        assert json.loads(download.value.path().read_text())["items"][1] == kept
-        page.keyboard.press("Escape")
-
-        page.set_viewport_size({"width": 375, "height": 1200})
-        press("#remove-0")
-        page.set_input_files("#file", shop.folder / "photos/W0005.png")
-        press(f"#as-{shop.garments['W0005'].category}")
-        page.fill("#budget", "1")
-        press("#make", "phone-error")
-        expect(page.locator("#notice")).to_have_text("No look fits a budget of 1.")
-        page.fill("#budget", "250")
-        press("#make", "phone")
-        totals = page.locator("#looks .total").all_inner_texts()
-        assert 0 < max(float(text.split()[1]) for text in totals) <= 250
-        expect(page.locator("#looks .tile").first).to_contain_text("Your photo")
-        assert page.evaluate("document.documentElement.scrollWidth") == 375
-
-        page.set_viewport_size({"width": 1000, "height": 1200})
-        page.goto(f"{client.base_url}/docs/")
-        page.get_by_text("/api/shop").click()
-        page.get_by_role("button", name="Try it out").click()
-        page.get_by_role("button", name="Execute").click()
-        expect(page.locator(".live-responses-table")).to_contain_text('"categories"')
-        page.screenshot(path=shots / "api.png")
-    assert not faults
+    with studio(Stylist.load(stylist.run.folder, data), tmp_path) as client:
+        lines = (shop.folder / "catalog.csv").read_text().splitlines()[:281]
+        (tmp_path / "few.csv").write_text("\n".join(lines))
+        prepare(tmp_path / "few.csv", data, photo_root=shop.folder)
+        deadline = time.monotonic() + 60
+        while client.get("/api/shop").json()["items"] != 280:
+            assert client.post("/api/score", json={"items": OUTFIT}).is_success
+            assert time.monotonic() < deadline
+        assert client.post("/api/score", json={"items": ["W0299"]}).status_code == 422

@@ -1,0 +1,96 @@
+"""What a researcher changes: settings, the model's class, and what it learns from."""
+
+import csv
+import json
+
+import numpy as np
+import pytest
+
+from uscm_jax import InputError, Stylist, fit, prepare, preset
+from uscm_jax.models import USCM, kind_named
+from uscm_jax.runs.run import Run
+
+
+class Scaled(USCM):
+    scale: float = 1.0
+
+    def __call__(self, embedded, sets, train):
+        output = super().__call__(embedded, sets, train)
+        return output._replace(value=self.scale * output.value)
+
+
+def test_set_and_config_reach_every_part_and_the_run_records_its_making(uscm, shop, tmp_path):
+    (tmp_path / "my.toml").write_text(
+        "steps = 4\n[model]\nlayers = 3\nwidth = 16\nheads = 2\nfeedforward = 8\n"
+    )
+    settings = "model.layers=1", "search.c_puct=7", "pass_mark=0.5", "batch_size=8", "checkpoints=1"
+    uscm(
+        "train",
+        "--data",
+        shop.data,
+        "--out",
+        tmp_path / "run",
+        "--preset",
+        "paper",
+        "--config",
+        tmp_path / "my.toml",
+        "--set",
+        *settings,
+    )
+    run = Run.open(tmp_path / "run")
+    assert (run.recipe.model.layers, run.recipe.model.width, run.recipe.search.c_puct) == (1, 16, 7)
+    assert (run.manifest.steps, run.pass_mark, run.manifest.made_with.products) == (4, 0.5, 300)
+    with (tmp_path / "run/curves/curves.csv").open() as file:
+        assert {"learning_rate", "loss/total", "valid/auc"} <= {
+            x["name"] for x in csv.DictReader(file)
+        }
+
+
+@pytest.mark.parametrize(
+    ("setting", "words"),
+    [
+        ("model.layer=3", "use model.temperature"),
+        ("search=3", "use search.simulations"),
+        ("steps=many", "'many' cannot be used"),
+        ("search.candidates=0", "must be positive"),
+        ("steps", "has no value"),
+    ],
+)
+def test_a_wrong_setting_is_told_the_right_ones(refusal, shop, tmp_path, setting, words):
+    assert words in refusal("train", "--data", shop.data, "--out", tmp_path, "--set", setting)
+    with pytest.raises(InputError, match="no such setting; use model, steps"):
+        preset().changed(layer=3)
+
+
+def test_a_class_of_ones_own_is_trained_stored_and_loaded(shop, tmp_path, tiny_paper_recipe):
+    model = Scaled(width=16, layers=1, heads=2, feedforward=32, latent=8, scale=0.0)
+    fit(shop.data, tmp_path / "run", tiny_paper_recipe.changed(model=model, checkpoints=1))
+    assert Stylist.load(tmp_path / "run", shop.data).score([["W0001", "W0002"]]) == [0]
+    with pytest.raises(InputError, match="import it before opening"):
+        kind_named("Unknown")
+
+
+def test_outfits_that_are_labelled_bad_are_not_learnt_from(shop, tmp_path):
+    rows = [(n, f"W000{n + k}", "train", n % 2) for n in range(6) for k in range(2)]
+    with (tmp_path / "outfits.csv").open("w", newline="") as file:
+        csv.writer(file).writerows([("outfit_id", "item_id", "split", "label"), *rows])
+    data = prepare(
+        shop.folder / "catalog.csv",
+        tmp_path / "data",
+        outfits=tmp_path / "outfits.csv",
+        encoder="pixels",
+    )
+    assert {outfit.id for outfit in data.outfits("train")} == {"1", "3", "5"}
+
+
+def test_training_learns_from_both_kinds_of_verdict(shop, stylist, tmp_path):
+    looks = stylist.complete([[item] for item in shop.garments])[:40]
+    lines = [
+        {"items": x.items, "verdict": ["approved", "rejected"][n % 2]} for n, x in enumerate(looks)
+    ]
+    (tmp_path / "verdicts.jsonl").write_text("".join(json.dumps(line) + "\n" for line in lines))
+    data = prepare(shop.folder / "catalog.csv", tmp_path / "data", encoder="pixels").folder
+    recipe = stylist.run.recipe.changed(steps=40, prior_weight=0.0)
+    run = fit(data, tmp_path / "run", recipe, verdicts=tmp_path / "verdicts.jsonl")
+    scores = np.array(Stylist.load(run.folder, data).score([look.items for look in looks]))
+    assert scores[::2].mean() > scores[1::2].mean() + 1

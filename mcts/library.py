@@ -155,8 +155,12 @@ def _offsets(
     scores: Float[Any, "P N"] | None,
 ) -> Float[Array, "C"]:
     """What one query adds to its products with these items' latents; -inf bars an item."""
-    offsets = jnp.zeros(len(ids)) if query.groups is None else query.groups[groups[ids]]
+    offsets = jnp.zeros(len(ids))
+    if query.groups is not None:
+        assert groups is not None
+        offsets = query.groups[groups[ids]]
     for place in range(0 if query.scores is None else len(query.scores)):
+        assert scores is not None
         offsets += query.scores[place] * scores[place, ids]
     return offsets if mask is None else jnp.where(mask.allows(mask.states, ids), offsets, -jnp.inf)
 

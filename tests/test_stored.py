@@ -1,8 +1,9 @@
 """Folders that a release stored must open in every later one. Never make these files again.
 
-They hold a synthetic wardrobe with random features, and two tiny runs.
+They hold a synthetic wardrobe with random features, and tiny runs.
 """
 
+import json
 import shutil
 from pathlib import Path
 
@@ -23,3 +24,24 @@ def test_version_1_opens_whole(tmp_path, run, scores):
     assert (len(stylist.catalog), len(training)) == (100, 99)
     assert Seen.read(tmp_path / run).has_outfits(training, stylist.catalog).all()
     assert (stylist.run.category_prior is not None) == (run == "uscm")
+
+
+def test_version_2_opens_whole_with_its_looks_and_verdicts(tmp_path):
+    shutil.unpack_archive(Path(__file__).parent / "stored/version-2.zip", tmp_path)
+    stylist = Stylist.load(tmp_path / "uscm", tmp_path / "data")
+    training, catalog = stylist.data.outfit_rows("train"), stylist.catalog
+    assert stylist.score(OUTFITS) == pytest.approx([2.4427, 1.1566], abs=1e-3)
+    assert (len(catalog), len(training), catalog.rows["W0003-L"], catalog.in_stock[7]) == (
+        100,
+        102,
+        3,
+        False,
+    )
+    assert Seen.read(tmp_path / "uscm").has_outfits(training, catalog).all()
+    stored = [json.loads(line) for line in (tmp_path / "looks.jsonl").read_text().splitlines()]
+    files = {"previous": tmp_path / "looks.jsonl", "verdicts": tmp_path / "verdicts.jsonl"}
+    job = stylist.generate([line["seed"] for line in stored], **files)
+    rejected, approved, *kept = job
+    assert job.due == [0] and rejected.look_id != stored[0]["look_id"]
+    assert approved.items == OUTFITS[0]
+    assert [look.look_id for look in kept] == [line["look_id"] for line in stored[2:]]

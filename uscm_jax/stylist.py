@@ -241,7 +241,7 @@ class Stylist:
             seeds=seeds,
             config=config,
             options=options,
-            history=History.read(previous, verdicts, refresh),
+            history=History.read(previous, verdicts, refresh, self.catalog.rows),
             pass_mark=self.pass_mark,
             inputs=fingerprint(
                 self.index.signature, run, self.data.manifest.items, self.data.manifest.variants

@@ -40,13 +40,14 @@ class Verdicts(NamedTuple):
     rejected: Sequence[Stated] = ()
 
     @classmethod
-    def read(cls, path: Path) -> "Verdicts":
-        """A later line overrides an earlier one on the same items."""
-        latest: dict[frozenset[str], tuple[str, list[Stated]]] = {}
+    def read(cls, path: Path, known: Mapping[str, int]) -> "Verdicts":
+        """A later line overrides an earlier one on the same products, whose rows are `known`."""
+        latest: dict[frozenset[int | str], tuple[str, list[Stated]]] = {}
         for look, verdict in read_verdicts(path):
-            earlier, looks = latest.pop(frozenset(look.items), ("", []))
-            others = [x for x in looks if earlier == verdict and x.seed != look.seed]
-            latest[frozenset(look.items)] = verdict, [look, *others]
+            key, seed = products(look.items, known), products(look.seed, known)
+            earlier, looks = latest.pop(key, ("", []))
+            others = [x for x in looks if earlier == verdict and products(x.seed, known) != seed]
+            latest[key] = verdict, [look, *others]
         return cls(
             *(
                 [
@@ -67,3 +68,8 @@ def read_verdicts(path: Path) -> Iterator[tuple[Stated, str]]:
             problem = f"the verdict is {line.get('verdict')!r:.40}"
             raise InputError(where, problem, f"give {APPROVED} or {REJECTED}")
         yield Stated.of(line, where), verdict
+
+
+def products(items: Sequence[str], known: Mapping[str, int]) -> frozenset[int | str]:
+    """The same whichever of their sizes' ids name them."""
+    return frozenset(known.get(item, item) for item in items)

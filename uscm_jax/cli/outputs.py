@@ -25,7 +25,7 @@ def check_outputs(command: Any, photos: Iterable[str] = ()) -> None:
         ("input to prepare", Path(x)) for x in prepared
     ]
     for name, output in outputs:
-        if (suffix := output.suffix.casefold()) in (".tsv", ".xlsx", ".xls", *SUFFIXES):
+        if (suffix := output.suffix.casefold()) in (".tsv", ".xlsx", ".xls", ".gz", *SUFFIXES):
             raise InputError(
                 output, "this format is not written", "use .jsonl, .csv, .parquet or .html"
             )

@@ -4,8 +4,10 @@ import logging
 from dataclasses import dataclass, field
 from pathlib import Path
 
+from uscm_jax.cli.common import ShopRules
 from uscm_jax.cli.listening import Listening, ListeningOptions
 from uscm_jax.cli.machine import Dtype, Hosts
+from uscm_jax.rules.options import Rules
 
 log = logging.getLogger(__name__)
 
@@ -24,6 +26,7 @@ class Serve:
     """Where verdicts and keepers are stored."""
     dtype: Dtype = "float32"
     """Of the model's matrix products."""
+    shop_rules: ShopRules = field(default_factory=Rules)
     listening: ListeningOptions = field(default_factory=Listening)
 
     def execute(self) -> None:
@@ -36,7 +39,8 @@ class Serve:
         from uscm_jax.server.service import Service
 
         stylist = Stylist.load(self.run, self.data, self.dtype)
-        app = create_app(Service(stylist), Batcher(), self.verdicts, self.looks)
+        app = create_app(Service(stylist), Batcher(), self.verdicts, self.looks, self.shop_rules)
         log.info("Compiling, which takes a while the first time")
+        stylist.rulebook(self.shop_rules)  # refuses a rule that the catalogue cannot have
         warm_up(stylist)
         self.listening.serve(app, listener)

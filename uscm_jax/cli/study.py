@@ -23,7 +23,7 @@ class Study:
     data: Path
     """The prepared folder of the looks."""
     votes: Path = Path("votes.jsonl")
-    """Where the votes are kept."""
+    """Where the votes are kept. The cases are stored beside them."""
     cases: int = 30
     """How many seeds to compare on."""
     random_seed: int = 0
@@ -36,7 +36,7 @@ class Study:
 
     def execute(self) -> None:
         from data_pipeline.store.prepared import PreparedData
-        from uscm_jax.study.cases import draw_cases
+        from uscm_jax.study.cases import Study as Stored
         from uscm_jax.study.sheets import write_sheets
         from uscm_jax.study.votes import read_votes, tally
 
@@ -45,7 +45,7 @@ class Study:
                 "study", "--cases or --random-seed is too low", "give a positive number"
             )
         data = PreparedData.open(self.data)
-        cases = draw_cases(self.sides, data, self.cases, self.random_seed)
+        cases = Stored.beside(self.votes, self.sides, data, self.cases, self.random_seed).cases
         if self.sheets:
             self.sheets.mkdir(parents=True, exist_ok=True)
             write_sheets(cases, data.catalog, self.sheets)

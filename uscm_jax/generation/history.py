@@ -1,9 +1,8 @@
 """What a job is told of earlier nights: the looks that were published, and the verdicts on them."""
 
-import datetime
 import logging
 import zlib
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -12,6 +11,8 @@ from data_pipeline.io.files import fingerprint
 from data_pipeline.io.results import read_results
 from data_pipeline.outfits.verdicts import Stated, Verdicts
 from uscm_jax.rules.status import Status
+
+DAY = 24 * 60 * 60
 
 log = logging.getLogger(__name__)
 
@@ -25,7 +26,11 @@ class History:
 
     @classmethod
     def read(
-        cls, previous: Path | str | None, verdicts: Path | str | None, refresh: float
+        cls,
+        previous: Path | str | None,
+        verdicts: Path | str | None,
+        refresh: float,
+        known: Mapping[str, int],
     ) -> "History":
         if not 0 <= refresh <= 1:
             raise InputError("refresh", f"{refresh} is no share", "give 0 to 1")
@@ -35,8 +40,12 @@ class History:
             for where, line in lines
             if line.get("status", "ok") == Status.OK.value
         ]
-        judged = Verdicts.read(Path(verdicts)) if verdicts and _exists(verdicts) else Verdicts()
-        return cls(published, judged, refresh, datetime.date.today().toordinal() if refresh else 0)
+        judged = (
+            Verdicts.read(Path(verdicts), known) if verdicts and _exists(verdicts) else Verdicts()
+        )
+        # By the file's day and not today's, so that a job resumes after midnight too.
+        written = Path(previous).stat().st_mtime if previous and published and refresh else 0
+        return cls(published, judged, refresh, int(written // DAY))
 
     @property
     def fingerprint(self) -> str:

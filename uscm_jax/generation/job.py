@@ -110,8 +110,10 @@ class Job:
 
     def _attempts(self, cap: Cap, attempts: Sequence[Attempt]) -> Iterator[Look]:
         """In order. One that needs an item which earlier looks have used up is made again."""
-        found = self._search(attempts, cap, self.batch)
         batch = min(self.batch, self.generator.batch_size(RETRIES_AT_ONCE, self.config))
+        # The last few variations would leave a large batch nearly empty, turn after turn.
+        is_tail = self.options.looks > 1 and 4 * len(attempts) < self.batch
+        found = self._search(attempts, cap, batch if is_tail else self.batch)
         for place in range(len(found)):
             if cap.is_overdrawn_by(found[place]):
                 later = (at for at in range(place, len(found)) if cap.is_overdrawn_by(found[at]))

@@ -1,12 +1,14 @@
 """What each seed starts tonight with: the looks that last, and those that need a repair."""
 
 import collections
+import logging
 import math
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
 import numpy as np
 
+from data_pipeline.catalog.categories import category_code
 from data_pipeline.catalog.garments import NOT_WORN
 from data_pipeline.outfits.sets import MAX_ITEMS, padded, sizes
 from data_pipeline.outfits.verdicts import Stated
@@ -21,6 +23,8 @@ from uscm_jax.rules.rulebook import Rulebook
 from uscm_jax.rules.status import Status
 
 Candidate = tuple[Slate, list[int], int]  # its seed's slate, the rows still known, its former size
+
+log = logging.getLogger(__name__)
 
 
 @dataclass(frozen=True)
@@ -46,12 +50,12 @@ class Inheritance:
             else slates
         )
         for slate, look in self._published(self._matched(lasting, self.history.published)):
-            if (
-                slate.is_open(wanted)
-                and look.is_ok
-                and not cap.is_overdrawn_by(look)
-                and slate.takes(Attempt(slate.seed), look, self.resemblance)
-            ):
+            if not (slate.is_open(wanted) and look.is_ok):
+                continue
+            if cap.is_overdrawn_by(look):  # the search leaves out the pieces that are used up
+                added = self.grower.catalog.rows_of(look.items[len(look.seed) :], "previous")
+                slate.repairs.append(Attempt(slate.seed, 0, tuple(added), len(look.items)))
+            elif slate.takes(Attempt(slate.seed), look, self.resemblance):
                 cap.reserve(look)
         return slates
 
@@ -93,15 +97,22 @@ class Inheritance:
             book = self.book
             if book is None:
                 return True
-            within = book.budget is None or book.quotas.cost[seed + added].sum() <= book.budget
+            rows, rules = seed + added, book.rules
+            held = book.catalog.categories[rows]
             return bool(
-                within and not checking.breaches(book, padded([seed + added]))[0, len(seed) :].any()
+                (book.budget is None or book.quotas.cost[rows].sum() <= book.budget)
+                and rules.min_items <= len(rows) <= self.grower.options.max_items
+                and all(category_code(name, "require") in held for name in rules.require)
+                and book.quotas.fits(book.plan_of(seed).tags, None, np.array(added)).all()
+                and not checking.breaches(book, padded([rows]))[0, len(seed) :].any()
             )
 
         whole = [(x, rows) for x, rows, size in candidates if len(rows) == size]
         sold = [
             (x, rows) for x, rows in whole if can_be_sold(rows[: len(x.seed)], rows[len(x.seed) :])
         ]
+        if unserved := len(candidates) - len(sold):
+            log.info("%d approved looks are not served, for their stock or the rules", unserved)
         return self._scored(sold, -math.inf)
 
     def _published(self, candidates: Sequence[Candidate]) -> Iterator[tuple[Slate, Look]]:

@@ -18,30 +18,39 @@ class Resemblance:
                 self._rejected_with[row].append((rows, len(items)))
 
     def differ(self, one: Look, other: Look) -> bool:
-        """Of two looks of one seed."""
-        return self._differ(self._rows(one.items), self._rows(other.items), self._rows(one.seed))
-
-    def is_rejected(self, look: Look) -> bool:
-        """Whether it shares most of its pieces with a rejected look, or is no variation of one."""
-        if not self._rejected_with:
-            return False
-        rows, seed = self._rows(look.items), self._rows(look.seed)
-        return any(
-            3 * len(rows & other) > len(rows) + size
-            or (seed <= other and not self._differ(rows, other, seed))
-            for row in rows
-            for other, size in self._rejected_with.get(row, ())
-        )
-
-    def _differ(self, one: frozenset[int], other: frozenset[int], seed: frozenset[int]) -> bool:
-        """They share at most half of the smaller's added pieces, and swap a garment or the shoes.
+        """Two looks of one seed must share little, and swap a main garment or the shoes.
 
         A seed that is dressed already leaves only the accessories to differ in.
         """
-        one, other = one - seed, other - seed
-        mains = [{row for row in rows if self._is_main[row]} for rows in (one, other)]
-        swaps = not (mains[0] <= mains[1] or mains[1] <= mains[0]) or not any(mains)
-        return swaps and one != other and 2 * len(one & other) <= min(len(one), len(other))
+        added = [self._rows(look.items) - self._rows(look.seed) for look in (one, other)]
+        first, second = map(self._mains, added)
+        swaps = bool(first - second and second - first) or not first | second
+        return (
+            swaps and added[0] != added[1] and 2 * len(added[0] & added[1]) <= min(map(len, added))
+        )
+
+    def is_rejected(self, look: Look) -> bool:
+        """Whether it has most pieces of a rejected look, or the same garments and shoes."""
+        if not self._rejected_with:
+            return False
+        rows, seed = self._rows(look.items), self._rows(look.seed)
+
+        def is_like(other: frozenset[int], size: int) -> bool:
+            shared = len(rows & other)
+            return (
+                3 * shared > len(rows) + size
+                or (seed <= other and 2 * (shared - len(seed)) > min(len(rows), size) - len(seed))
+                or (
+                    len(other) == size
+                    and not self._mains(rows) <= seed
+                    and self._mains(rows) == self._mains(other)
+                )
+            )
+
+        return any(is_like(*each) for row in rows for each in self._rejected_with.get(row, ()))
+
+    def _mains(self, rows: frozenset[int]) -> set[int]:
+        return {row for row in rows if self._is_main[row]}
 
     @functools.cached_property
     def _is_main(self) -> list[int]:

@@ -58,12 +58,12 @@ def _fair_to_arrivals(
 ) -> np.ndarray:
     """The guess has learnt the seen products by heart, and would keep new ones out of suggestions.
 
-    So the new ones are lifted until they are on average as popular as a piece of an outfit.
+    So the new ones are lifted halfway to the usual piece of an outfit. More crowds out the old.
     """
     if seen.all() or not seen.any():
         return popularity
     usual = np.average(popularity[seen], weights=np.exp(popularity[seen]))
-    return np.where(seen, popularity, popularity + usual - popularity[~seen].mean())
+    return np.where(seen, popularity, popularity + (usual - popularity[~seen].mean()) / 2)
 
 
 def _read(path: Path, shapes: Embedding) -> Embedding | None:

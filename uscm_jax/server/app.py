@@ -2,6 +2,7 @@
 
 import asyncio
 import contextlib
+import dataclasses
 import queue
 from collections.abc import AsyncIterator
 from pathlib import Path
@@ -10,6 +11,7 @@ from typing import Annotated, Any
 from fastapi import FastAPI, HTTPException, Query, Request, Response
 from fastapi_offline import FastAPIOffline
 
+from uscm_jax.rules.options import USUAL, Rules
 from uscm_jax.server import schemas
 from uscm_jax.server.base import finished
 from uscm_jax.server.batcher import Batcher, Work
@@ -24,7 +26,11 @@ WATCH_SECONDS = 1
 
 
 def create_app(
-    service: Service, batcher: Batcher, verdicts: Path, looks: Path | None = None
+    service: Service,
+    batcher: Batcher,
+    verdicts: Path,
+    looks: Path | None = None,
+    rules: Rules = USUAL,
 ) -> FastAPI:
     @contextlib.asynccontextmanager
     async def watching(_: FastAPI) -> AsyncIterator[None]:
@@ -40,7 +46,7 @@ def create_app(
     # FastAPI's own documentation page loads its scripts from another host.
     app = FastAPIOffline(title="uscm-jax", docs_url="/docs/", redoc_url=None, lifespan=watching)
     night, ledger, examples = Night(looks), Ledger(verdicts), Examples(service.catalog)
-    night.entries(), ledger.verdicts()  # a bad file is refused at the start
+    night.entries(), ledger.verdicts({})  # a bad file is refused at the start
 
     async def served(work: Work, request: Any, *shared: str) -> Any:
         options = {name: getattr(request, name) for name in shared}
@@ -89,7 +95,8 @@ def create_app(
     @app.get("/api/shop")
     def shop() -> Answer:
         """What this catalogue and run can do."""
-        return service.facts() | {"has_review": looks is not None}
+        own = dataclasses.replace(rules, max_uses=None)
+        return service.facts() | {"has_review": looks is not None, "rules": own}
 
     @app.get("/api/items")
     def items(

@@ -5,7 +5,7 @@ from typing import Annotated, Any
 from fastapi import APIRouter, Query
 
 from data_pipeline.io.errors import InputError
-from data_pipeline.outfits.verdicts import REJECTED, Stated
+from data_pipeline.outfits.verdicts import REJECTED, Stated, products
 from uscm_jax.generation.looks import look_id, total_price
 from uscm_jax.server import schemas
 from uscm_jax.server.examples import Examples
@@ -38,7 +38,7 @@ def judging_routes(service: Service, night: Night, ledger: Ledger, examples: Exa
         offset: Annotated[int, Query(ge=0)] = 0, limit: Annotated[int, Query(ge=1, le=200)] = 2
     ) -> Answer:
         """The night's looks that have no verdict yet, the most doubtful first."""
-        waiting = list(night.waiting(service.catalog, ledger.verdicts()))
+        waiting = list(night.waiting(service.catalog, ledger.verdicts(service.catalog.rows)))
         looks = [
             line(x.look) | {"score": x.score, "status": x.status} for x in waiting[offset:][:limit]
         ]
@@ -47,7 +47,7 @@ def judging_routes(service: Service, night: Night, ledger: Ledger, examples: Exa
     @router.get("/verdicts")
     def approved() -> Answer:
         """The approved looks, the latest first."""
-        return listed([line(look) for look in ledger.verdicts().approved])
+        return listed([line(look) for look in ledger.verdicts(service.catalog.rows).approved])
 
     @router.post("/verdicts", openapi_extra=examples.body(verdict="approved"))
     def judge(x: schemas.Judgement) -> Answer:
@@ -66,17 +66,22 @@ def judging_routes(service: Service, night: Night, ledger: Ledger, examples: Exa
     @router.post("/verdicts/undo", openapi_extra=examples.body())
     def withdraw(x: schemas.Withdrawal) -> Answer:
         """Takes verdicts back."""
-        items = set(x.items)
-        ledger.remove(
-            lambda each: each.get("action") == x.action if x.action else set(each["items"]) == items
-        )
+        known = service.catalog.rows
+
+        def is_gone(each: dict[str, Any]) -> bool:
+            if x.action:
+                return each.get("action") == x.action
+            is_same = products(each["items"], known) == products(x.items, known)
+            return is_same and each["verdict"].strip().casefold() != REJECTED
+
+        ledger.remove(is_gone)
         return {}
 
     @router.get("/looks")
     def published(id: Annotated[str, examples.query()]) -> Answer:
         """A product's looks to show: approved ones first, none rejected, and all in stock."""
         catalog, looks = service.catalog, []
-        for look in night.published(id, catalog, ledger.verdicts()):
+        for look in night.published(id, catalog, ledger.verdicts(service.catalog.rows)):
             rows = catalog.rows_of(look.items, "id")
             looks.append(
                 line(look)

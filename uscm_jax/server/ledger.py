@@ -2,12 +2,13 @@
 
 import json
 import secrets
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
 from filelock import FileLock
 
+from data_pipeline.io.errors import InputError
 from data_pipeline.io.files import replacing
 from data_pipeline.io.lines import objects
 from data_pipeline.outfits.verdicts import Verdicts
@@ -17,13 +18,15 @@ Line = dict[str, Any]
 
 class Ledger:
     def __init__(self, path: Path) -> None:
+        if path.suffix.casefold() == ".gz":
+            raise InputError(path, "this file is written as plain text", "name a .jsonl file")
         self.path = path
 
     def lines(self) -> list[Line]:
         return [line for _, line in objects(self.path)] if self.path.exists() else []
 
-    def verdicts(self) -> Verdicts:
-        return Verdicts.read(self.path) if self.path.exists() else Verdicts()
+    def verdicts(self, known: Mapping[str, int]) -> Verdicts:
+        return Verdicts.read(self.path, known) if self.path.exists() else Verdicts()
 
     def add(self, lines: Sequence[Line]) -> str:
         """Returns the name of this action, by which it can be undone."""

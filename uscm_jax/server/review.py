@@ -9,7 +9,7 @@ from typing import NamedTuple
 from data_pipeline.catalog.catalog import Catalog
 from data_pipeline.io.errors import InputError
 from data_pipeline.io.results import read_results
-from data_pipeline.outfits.verdicts import Stated, Verdicts
+from data_pipeline.outfits.verdicts import Stated, Verdicts, products
 from uscm_jax.generation.looks import Look
 from uscm_jax.generation.resemblance import Resemblance
 
@@ -32,30 +32,29 @@ class Night:
 
     def waiting(self, catalog: Catalog, verdicts: Verdicts) -> Iterator[Entry]:
         """Those without a verdict whose products are all still known."""
-        judged = {frozenset(x.items) for x in verdicts.rejected} | {
-            (x.seed, frozenset(x.items)) for x in verdicts.approved
-        }
+        known = catalog.rows
+        rejected = {products(x.items, known) for x in verdicts.rejected}
+        approved = {(products(x.seed, known), products(x.items, known)) for x in verdicts.approved}
         for entry in self.entries()[0]:
-            items = frozenset(entry.look.items)
-            if judged.isdisjoint([items, (entry.look.seed, items)]) and all(
-                x in catalog.rows for x in items
-            ):
+            seed, items = products(entry.look.seed, known), products(entry.look.items, known)
+            is_judged = items in rejected or (seed, items) in approved
+            if not is_judged and all(item in known for item in entry.look.items):
                 yield entry
 
     def published(self, item: str, catalog: Catalog, verdicts: Verdicts) -> list[Stated]:
         """A product's approved looks, then its fit ones, as far as all can be sold now."""
         known, (row,) = catalog.rows, catalog.rows_of([item], "id")
         approved = [x for x in verdicts.approved if [known.get(seed) for seed in x.seed] == [row]]
-        variants, products = catalog.by_variant
+        variants, owners = catalog.by_variant
         names = dict.fromkeys(
-            [catalog.ids[row], *(variants.ids[at] for at in (products == row).nonzero()[0])]
+            [catalog.ids[row], *(variants.ids[at] for at in (owners == row).nonzero()[0])]
         )
         fit = [
             x.look for name in names for x in self.entries()[1].get(name, ()) if x.status == "ok"
         ]
         resemblance = Resemblance(catalog, (x.items for x in verdicts.rejected))
         fit = [x for x in fit if not resemblance.is_rejected(Look(list(x.items), list(x.seed), 0))]
-        looks = {frozenset(x.added): x for x in [*approved, *fit]}.values()
+        looks = {products(x.added, known): x for x in [*approved, *fit]}.values()
         return [x for x in looks if all(y in known and catalog.sellable[known[y]] for y in x.items)]
 
     def _entries(self, _: int) -> tuple[list[Entry], dict[str, list[Entry]]]:

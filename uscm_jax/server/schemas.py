@@ -51,7 +51,7 @@ class Judgement(Outfit):
 
 class Withdrawal(BaseModel):
     action: str | None = Field(None, description="What `POST /api/verdicts` answered.")
-    items: Ids = Field([], description="Or the items of a look, whose verdicts all go.")
+    items: Ids = Field([], description="Or the items of a look, whose approvals go.")
 
 
 class Piece(BaseModel):

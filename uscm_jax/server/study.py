@@ -10,7 +10,6 @@ from fastapi.responses import RedirectResponse
 
 from data_pipeline.catalog.catalog import Catalog
 from data_pipeline.catalog.photos import data_address
-from data_pipeline.io.files import fingerprint
 from uscm_jax.server.base import finished
 from uscm_jax.server.ledger import Ledger
 from uscm_jax.study.cases import Case
@@ -20,12 +19,16 @@ PHOTO_SIZE = (300, 400)
 
 
 def study_app(cases: Sequence[Case], catalog: Catalog, votes: Path) -> FastAPI:
-    app, ledger, study = FastAPI(openapi_url=None), Ledger(votes), fingerprint(cases)
+    app, ledger = FastAPI(openapi_url=None), Ledger(votes)
 
     def cast() -> list[Vote]:
         return read_votes(votes, cases) if votes.exists() else []
 
-    cast()  # another study's votes are refused at the start
+    def photo(item: str) -> str:
+        row = catalog.rows.get(item)
+        return "" if row is None else data_address(catalog.photo(row), PHOTO_SIZE)
+
+    cast()  # a bad file is refused at the start
 
     @app.get("/")
     def home() -> Response:
@@ -37,21 +40,18 @@ def study_app(cases: Sequence[Case], catalog: Catalog, votes: Path) -> FastAPI:
         done = {vote.case for vote in cast() if vote.rater == rater}
         order = random.Random(rater).sample(range(1, len(cases) + 1), len(cases))
         number = next((number for number in order if number not in done), None)
-        case = cases[number - 1] if number else Case((), [], [])
+        case = cases[number - 1] if number else Case([], [], [])
         looks = [
-            [
-                {"photo": data_address(catalog.photo(row), PHOTO_SIZE), "is_seed": row in case.seed}
-                for row in look
-            ]
+            [{"photo": photo(item), "is_seed": item in case.seed} for item in look]
             for look in case.looks
         ]
         return {"case": number, "done": len(done), "total": len(cases), "looks": looks}
 
     @app.post("/api/votes")
     def vote(x: Vote) -> dict[str, Any]:
-        if not x.is_about(cases, study):
+        if not x.is_about(cases):
             raise HTTPException(422, "there is no such case or look")
-        ledger.add([x.model_dump() | {"study": study}])
+        ledger.add([x.model_dump()])
         return {}
 
     return finished(app)

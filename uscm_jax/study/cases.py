@@ -5,8 +5,10 @@ from pathlib import Path
 from typing import NamedTuple
 
 import numpy as np
+import pydantic
 
 from data_pipeline.io.errors import InputError
+from data_pipeline.io.files import replacing
 from data_pipeline.io.results import read_results
 from data_pipeline.outfits.sets import EMPTY, SPLITS
 from data_pipeline.outfits.verdicts import Stated
@@ -19,9 +21,45 @@ Rows = tuple[int, ...]
 
 
 class Case(NamedTuple):
-    seed: Rows
-    looks: list[Rows]  # as shown, each from the outside in, so that no order gives a side away
+    seed: list[str]
+    looks: list[list[str]]  # as shown, each from the outside in, so that no order gives a side away
     sides: list[int]  # whose each is
+
+
+class Study(pydantic.BaseModel):
+    """Stored beside the votes, so that they keep their meaning when the data changes."""
+
+    sides: tuple[str, ...]
+    count: int
+    random_seed: int
+    cases: list[Case]
+
+    @classmethod
+    def beside(
+        cls, votes: Path, sides: Sequence[str], data: PreparedData, count: int, random_seed: int
+    ) -> "Study":
+        """The one that these votes belong to. It is drawn if there is none yet, and no vote."""
+        path = votes.with_suffix(".cases.json")
+        if not path.exists() and not votes.exists():
+            cases = draw_cases(sides, data, count, random_seed)
+            with replacing(path) as file:
+                file.write(
+                    cls(
+                        sides=tuple(sides), count=count, random_seed=random_seed, cases=cases
+                    ).model_dump_json()
+                )
+        try:
+            study = cls.model_validate_json(path.read_bytes())
+        except (FileNotFoundError, pydantic.ValidationError):
+            remedy = "put it back; a study gets its --votes when it is first served or drawn"
+            raise InputError(
+                path, "the cases of these votes are missing or damaged", remedy
+            ) from None
+        if (study.sides, study.count, study.random_seed) != (tuple(sides), count, random_seed):
+            problem = f"its study is {' '.join(study.sides)} --cases {study.count}"
+            problem += f" --random-seed {study.random_seed}"
+            raise InputError(votes, problem, "give those, or other --votes")
+        return study
 
 
 def draw_cases(
@@ -43,7 +81,7 @@ def draw_cases(
     seeds = [shared[at] for at in rng.permutation(len(shared))]
     seeds.sort(key=lambda seed: roles.MAIN.isdisjoint(places[list(seed)]))
     split = next((side for side in sides if side in SPLITS), None)
-    cases = []
+    cases, ids = [], data.catalog.ids_of
     for seed, outfit in (
         _with_outfits(seeds, data, split, rng) if split else ((x, ()) for x in seeds)
     ):
@@ -51,7 +89,7 @@ def draw_cases(
         looks = [tuple(sorted(look, key=lambda row: (places[row], row))) for look in looks]
         if len(set(looks)) == len(looks):
             order = rng.permutation(len(sides)).tolist()
-            cases.append(Case(seed, [looks[side] for side in order], order))
+            cases.append(Case(ids(seed), [ids(looks[side]) for side in order], order))
     if not cases:
         raise InputError(
             "study", "no seed has a different look on every side", "use the same seeds"

@@ -36,7 +36,7 @@ def write_sheets(cases: Sequence[Case], catalog: Catalog, folder: Path) -> None:
                     "black",
                     font,
                 )
-                for column, row in enumerate(look):
+                for column, row in enumerate(catalog.rows_of(look, "study")):
                     photo = open_photo(catalog.photo(row), 2 * HEIGHT)
                     photo.thumbnail((WIDTH - 2, HEIGHT - 2))
                     sheet.paste(photo, (left + MARGIN + WIDTH * column, top + HEIGHT * place))

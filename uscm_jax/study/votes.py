@@ -9,7 +9,6 @@ import pydantic
 from scipy import stats
 
 from data_pipeline.io.errors import InputError
-from data_pipeline.io.files import fingerprint
 from data_pipeline.io.lines import objects
 from uscm_jax.core.metrics import mean
 from uscm_jax.study.cases import LETTERS, Case
@@ -22,20 +21,15 @@ class Vote(pydantic.BaseModel):
     case: int  # from 1
     choice: Letter
     unfit: list[Letter] = []  # the looks that should not be published
-    study: str | None = None  # a fingerprint of the cases
 
-    def is_about(self, cases: Sequence[Case], study: str) -> bool:
+    def is_about(self, cases: Sequence[Case]) -> bool:
         letters = LETTERS[: len(cases[0].looks)]
-        return (
-            self.study in (None, study)
-            and 0 < self.case <= len(cases)
-            and {self.choice, *self.unfit} <= set(letters)
-        )
+        return 0 < self.case <= len(cases) and {self.choice, *self.unfit} <= set(letters)
 
 
 def read_votes(path: Path, cases: Sequence[Case]) -> list[Vote]:
     """A rater's last vote on a case counts."""
-    votes, study = {}, fingerprint(cases)
+    votes = {}
     for number, line in objects(path):
         where = f"{path}, line {number}"
         try:
@@ -44,11 +38,11 @@ def read_votes(path: Path, cases: Sequence[Case]) -> list[Vote]:
             raise InputError(
                 where, "this is no vote", 'write {"rater": "r1", "case": 1, "choice": "A"}'
             ) from None
-        if not vote.is_about(cases, study):
+        if not vote.is_about(cases):
             raise InputError(
                 where,
-                "this vote is of another study",
-                "give the sides, data and options that it had",
+                "there is no such case or look",
+                "mend or remove this line",
             )
         votes[vote.rater, vote.case] = vote
     return list(votes.values())

@@ -20,7 +20,8 @@ class Examples(NamedTuple):
 
     @classmethod
     def of(cls, data: PreparedData, verdicts: Path | str | None) -> "Examples":
-        known, judged = data.catalog.rows, Verdicts.read(Path(verdicts)) if verdicts else Verdicts()
+        known = data.catalog.rows
+        judged = Verdicts.read(Path(verdicts), known) if verdicts else Verdicts()
 
         def rows(looks: Sequence[Stated], whole: bool) -> list[list[int]]:
             """A rejected look must be whole: the piece that has left may have been its fault."""
@@ -38,8 +39,5 @@ class Examples(NamedTuple):
                 "give --outfits or --baskets to prepare, or --verdicts here, or use the starter"
             )
             raise InputError(data.folder, "there are no training outfits", remedy)
-        return cls(
-            padded(own + approved),
-            np.array(is_styled + [True] * len(approved)),
-            padded(rejected) if rejected else np.zeros((0, 2), np.int32),
-        )
+        both, count = padded(own + approved + rejected), len(own + approved)
+        return cls(both[:count], np.array(is_styled + [True] * len(approved)), both[count:])

@@ -5,6 +5,7 @@ import itertools
 import math
 from collections.abc import Iterator
 from concurrent.futures import ThreadPoolExecutor
+from typing import Any
 
 import jax
 import numpy as np
@@ -29,18 +30,17 @@ class Sampler:
         recipe: Recipe,
         outfits: Int[np.ndarray, "O S"],
         items: Items,
-        rejected: Int[np.ndarray, "R _"] | None = None,
+        rejected: Int[np.ndarray, "R S"] | None = None,
     ) -> None:
         """Every item must be in some outfit, or in a look that was `rejected`."""
         self.recipe, self.outfits, self.categories = recipe, outfits, items.category
         self.photos = items.features if recipe.model.reads_photos else None
         self.ahead = AHEAD if self.photos is None else 2
         self.places = min(recipe.max_items, outfits.shape[1])
-        self.rejected = None
-        if rejected is not None and len(rejected):
-            self.rejected = np.pad(rejected, ((0, 0), (0, self.places)), constant_values=EMPTY)[
-                :, : self.places
-            ]
+        whole: Any = (
+            [] if rejected is None else rejected[sizes(rejected) <= self.places, : self.places]
+        )
+        self.rejected = np.asarray(whole) if len(whole) else None
         self.packs = math.lcm(PACKS, jax.device_count())
         self.batch_size = math.ceil(recipe.batch_size / self.packs) * self.packs
         self.uses = np.bincount(outfits[outfits != EMPTY], minlength=len(items.category)).astype(

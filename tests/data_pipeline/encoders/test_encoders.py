@@ -12,7 +12,7 @@ from data_pipeline.encoders import Identity, load_encoder, pretrained
 from data_pipeline.encoders.base import SIGLIP
 from data_pipeline.encoders.encoding import encoded
 from data_pipeline.encoders.resnet import _by_products
-from data_pipeline.io.errors import BadRows, InputError
+from data_pipeline.io.errors import BadRows
 from data_pipeline.sources import read_source
 from uscm_jax import InputError
 from uscm_jax.models.standardising import stages

@@ -8,6 +8,7 @@ import numpy as np
 import pytest
 from shops import restocked
 
+from data_pipeline.outfits.verdicts import Verdicts
 from uscm_jax import InputError, Rules
 from uscm_jax.generation.history import History
 
@@ -129,3 +130,19 @@ def test_approved_looks_are_served_and_rejected_ones_never_return(stylist, seeds
     )
     with pytest.raises(InputError, match="line 1: the verdict is 'fine'"):
         stylist.generate(seeds, verdicts=write(verdicts, [{"items": odd, "verdict": "fine"}]))
+
+
+def test_a_rejection_whose_pieces_have_left_bars_no_other_look(stylist, first, tmp_path):
+    look = next(x for x in first if x.is_ok)
+    lines = [{"items": [look.seed[0], "gone", "gone too"], "verdict": "rejected"}]
+    (again,) = stylist.complete([look.seed], verdicts=write(tmp_path / "verdicts.jsonl", lines))
+    assert again.look_id == look.look_id
+
+
+def test_a_verdict_overrides_one_on_other_sizes_of_the_same_products(tmp_path):
+    lines = [
+        {"items": ["a", "b"], "verdict": "approved"},
+        {"items": ["a-M", "b"], "verdict": "rejected"},
+    ]
+    verdicts = Verdicts.read(write(tmp_path / "verdicts.jsonl", lines), {"a": 0, "a-M": 0, "b": 1})
+    assert (len(verdicts.approved), len(verdicts.rejected)) == (0, 1)

@@ -145,7 +145,7 @@ def test_the_nights_looks_are_reviewed_by_single_keys(stylist, shop, tmp_path):
         ]
     assert [x["look_id"] for x in shown[0]] == [first.look_id] and not shown[1]
     assert [chosen in x["items"] for x in shown[2]] == [True]
-    verdicts = Verdicts.read(tmp_path / "verdicts.jsonl")
+    verdicts = Verdicts.read(tmp_path / "verdicts.jsonl", {})
     assert [list(x.items) for x in verdicts.rejected] == [third.items, second.items]
     tonight = stylist.complete([third.seed], previous=looks, verdicts=tmp_path / "verdicts.jsonl")
     assert tonight[0].look_id == shown[2][0]["look_id"]

@@ -7,7 +7,6 @@ import pytest
 from browsing import browser_page, serving
 from playwright.sync_api import expect
 
-from uscm_jax import InputError
 from uscm_jax.server.study import study_app
 from uscm_jax.study.cases import draw_cases
 from uscm_jax.study.votes import Vote, read_votes, tally
@@ -24,9 +23,9 @@ def files(shop, stylist, tmp_path_factory):
 
 def test_cases_share_a_seed_repeat_none_and_shuffle_the_sides(stylist, files):
     cases = draw_cases([*files, "test"], stylist.data, 90)
-    assert len({case.seed for case in cases}) == len(cases) == 90
+    assert len({tuple(case.seed) for case in cases}) == len(cases) == 90
     assert all(set(case.seed) < set(look) for case in cases for look in case.looks)
-    assert len({case.looks[case.sides.index(2)] for case in cases}) == 90
+    assert len({tuple(case.looks[case.sides.index(2)]) for case in cases}) == 90
     assert min(collections.Counter(tuple(case.sides) for case in cases).values()) > 5
 
 
@@ -43,12 +42,23 @@ def test_the_tally_finds_the_side_that_raters_favour(stylist, files):
     assert (found["agreement"], found["kappa"]) == (0.5, pytest.approx(-1 / 3))
 
 
-def test_sheets_are_drawn_and_their_votes_reported(uscm, shop, files, tmp_path, capsys):
-    study = "study", files[0], "valid", "--data", shop.data, "--cases", 9
+def test_sheets_are_drawn_and_their_votes_reported(uscm, shop, files, tmp_path, refusal):
+    study = (
+        "study",
+        files[0],
+        "valid",
+        "--data",
+        shop.data,
+        "--cases",
+        9,
+        "--votes",
+        tmp_path / "votes",
+    )
     uscm(*study, "--sheets", tmp_path)
     assert len(list(tmp_path.glob("sheet-*.png"))) == 2
     (tmp_path / "votes").write_text('{"rater": "m", "case": 9, "choice": "B", "unfit": ["A"]}')
-    (report,) = uscm(*study, "--votes", tmp_path / "votes", "--report")
+    (report,) = uscm(*study, "--report")
+    assert "its study is" in refusal("study", "valid", files[0], *study[3:], "--report")
     assert {(x["preferred"]["value"], x["unfit"]["value"]) for x in report["sides"].values()} == {
         (1, 0),
         (0, 1),
@@ -79,5 +89,3 @@ def test_a_rater_votes_in_a_browser_and_sees_nothing_of_the_sides(stylist, files
     assert sorted((x.case, x.choice, *x.unfit) for x in read_votes(votes, cases)) == [
         (n, "A", "B") for n in (1, 2, 3)
     ]
-    with pytest.raises(InputError, match="of another study"):
-        read_votes(votes, cases[::-1])

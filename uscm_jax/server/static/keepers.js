@@ -14,19 +14,18 @@ export async function loadKeepers() {
   element("kept").textContent = keepers.length;
 }
 
-export async function toggleKept(look) {
-  const dropping = isKept(look);
-  if (dropping) await api("verdicts/undo", { items: products(look) });
+export async function setKept(look, kept) {
+  if (!kept) await api("verdicts/undo", { items: products(look) });
   else await api("verdicts", { items: look.items, seed: look.seed, verdict: "approved" });
   await loadKeepers();
-  if (!dropping && products(look).length < look.items.length) return "Kept, without your photo.";
+  if (kept && products(look).length < look.items.length) return "Kept, without your photo.";
 }
 
 export async function showKeepers() {
   await loadKeepers();
   const cards = keepers.slice(0, 100).map((look, number) => {
     const items = worn(look.items.filter((id) => pieces.has(id)));
-    const drop = button(`drop-${number}`, "Remove", () => act("", () => toggleKept(look).then(showKeepers)));
+    const drop = button(`drop-${number}`, "Remove", () => act("", () => setKept(look, false).then(showKeepers)));
     const top = make("div", { className: "row" }, heading(`Keeper ${keepers.length - number}`, { items }), drop);
     return make("article", { className: "card look" }, top, make("div", { className: "tiles" }, items.map((id) => tile("figure", id))));
   });

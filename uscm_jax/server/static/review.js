@@ -1,5 +1,5 @@
 import { act, api, button, element, make, onKeys } from "./common.js";
-import { explained, heading, learn, marked, offerSwaps, pieces, worn } from "./pieces.js";
+import { explained, heading, learn, marked, offerSwaps, pieces, shop, worn } from "./pieces.js";
 
 const steps = JSON.parse(sessionStorage.steps ?? "[]"); // to undo: a saved action, or null for a skip
 let skipped = 0;
@@ -38,7 +38,7 @@ function swap(place) {
   if (!leaving || look.seed.includes(leaving)) return;
   const take = (scored, id) =>
     void Object.assign(look, { replaces: look.replaces ?? look.items }, scored, { remark: "", marks: { ...look.marks, [id]: "New" } });
-  act("Looking for others…", () => offerSwaps(look.items, leaving, {}, take));
+  act("Looking for others…", () => offerSwaps(look.items, leaving, shop.rules, take));
 }
 
 function card() {
@@ -48,7 +48,7 @@ function card() {
   };
   const tiles = make("div", { className: "tiles" }, worn(look.items).map(piece));
   const remark = make("p", { className: "remark" }, look.remark || "\u00a0");
-  return make("article", { className: "card look" }, heading(pieces.get(look.seed[0]).title, look), tiles, remark);
+  return make("article", { className: "card look" }, heading(pieces.get(look.seed[0]).title, look, shop.rules.budget), tiles, remark);
 }
 
 function draw() {

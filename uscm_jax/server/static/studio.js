@@ -1,6 +1,6 @@
 import { amountOf } from "./amounts.js";
 import { act, api, button, element, make, sentence, tell } from "./common.js";
-import { isKept, loadKeepers, showKeepers, toggleKept } from "./keepers.js";
+import { isKept, loadKeepers, setKept, showKeepers } from "./keepers.js";
 import { explained, heading, learn, marked, money, offerSwaps, pieces, rove, shop, showDialog, tile, worn } from "./pieces.js";
 
 const LOOKS = 4;
@@ -18,7 +18,8 @@ const edit = (look, changes) => void Object.assign(look, { remark: "", marks: {}
 function rules(look) {
   const text = element("budget").value.trim();
   if (text && !(amountOf(text) > 0)) throw new Error("write the budget as a number, such as 99.50");
-  return { budget: text ? amountOf(text) : null, exclude: look?.refused ?? [] };
+  const exclude = [...shop.rules.exclude, ...(look?.refused ?? [])];
+  return { ...shop.rules, budget: text ? amountOf(text) : shop.rules.budget, exclude };
 }
 
 // The catalogue and the picked pieces
@@ -126,13 +127,14 @@ function card(look, number) {
     ]));
   };
   look.locked = look.locked.filter((id) => look.items.includes(id));
+  const kept = isKept(look); // as drawn, whatever another tab does meanwhile
   const small = { disabled: look.items.length < 3 };
   const top = make("div", { className: "row" }, [
-    heading(`Look ${number + 1}`, look, amountOf(element("budget").value)),
+    heading(`Look ${number + 1}`, look, amountOf(element("budget").value) || shop.rules.budget),
     button(`why-${number}`, "Why?", () => act("Diagnosing…", async () => void Object.assign(look, await explained(look.items))), small),
     button(`mend-${number}`, "Mend", () => act("Mending…", () => mend(look)), small),
     button(`restyle-${number}`, "Restyle", () => act("Restyling…", () => restyle(look))),
-    button(`keep-${number}`, "Keep", () => act("", () => toggleKept(look)), { ariaPressed: isKept(look) }),
+    button(`keep-${number}`, "Keep", () => act("", () => setKept(look, !kept)), { ariaPressed: kept }),
   ]);
   const remark = look.remark && make("p", { className: "remark", role: "status" }, look.remark);
   return make("article", { className: "card look" }, top, remark, make("div", { className: "tiles" }, worn(look.items).map(piece)));

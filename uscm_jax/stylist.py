@@ -10,7 +10,6 @@ from typing import Any, Literal, ParamSpec, TypeVar
 
 import numpy as np
 
-import mcts
 from data_pipeline.catalog.catalog import Catalog
 from data_pipeline.catalog.categories import category_code
 from data_pipeline.compute.precision import Dtype
@@ -30,13 +29,10 @@ from uscm_jax.generation.history import History
 from uscm_jax.generation.job import Job
 from uscm_jax.generation.looks import Look
 from uscm_jax.generation.options import TEMPERATURE, Options
-from uscm_jax.generation.prompts import prompt_bias, prompt_clashes
-from uscm_jax.models.attributes import attributes_of, knows
+from uscm_jax.generation.workshop import Workshop
 from uscm_jax.pages.notebook import Results
 from uscm_jax.rules import checking, roles
-from uscm_jax.rules.eligibility import with_attributes, with_maternity
 from uscm_jax.rules.options import USUAL, Rules
-from uscm_jax.rules.rulebook import Rulebook
 from uscm_jax.runs.inputs import features_of
 from uscm_jax.runs.run import Run
 from uscm_jax.runs.settings import with_settings
@@ -78,40 +74,14 @@ class Stylist:
 
     def _take_up(self, catalog: Catalog, index: Index, bonus: np.ndarray | None = None) -> None:
         """Sets all that follows from a catalogue and its index. Each part works only when used."""
-        self.catalog, self.index = catalog, index
-        self.generator = generator = Generator(
-            index,
-            self.run.category_prior,
-            catalog.categories,
-            bonus=bonus,
-            caution=self.run.recipe.caution,
+        self.catalog, self.index, recipe = catalog, index, self.run.recipe
+        self.generator = Generator(
+            index, self.run.category_prior, catalog.categories, bonus=bonus, caution=recipe.caution
         )
-        self.suggester = Suggester(index, self.run.recipe.rerank)
-        self.attributor = Attributor(index)
-        self._reviser, features = Reviser(self.attributor, catalog.categories), self.features
-        self.attributes = attributes = functools.cache(lambda: attributes_of(catalog, features))
-
-        @functools.lru_cache(8)
-        def rulebook(rules: Rules) -> Rulebook:
-            seen = with_maternity(catalog, attributes()) if knows(features) else catalog
-            return Rulebook(with_attributes(seen, rules, attributes), rules)
-
-        @functools.lru_cache(4)
-        def steered(prompt: str, plain: bool) -> Generator:
-            own = Generator(index, bonus=bonus) if plain else generator
-            if not prompt:
-                return own
-            if (costs := prompt_clashes(prompt, attributes)) is not None:
-                own = dataclasses.replace(own, bonus=(0 if bonus is None else bonus) - costs)
-            return dataclasses.replace(
-                own, prompt_bias=prompt_bias(prompt, features, catalog.categories)
-            )
-
-        @functools.lru_cache(2)
-        def clustered(prompt: str, rules: Rules) -> mcts.Clusters | None:
-            return steered(prompt, False).clustered(rulebook(rules).quotas, roles.MOST)
-
-        self._steered, self._clustered, self.rulebook = steered, clustered, rulebook
+        self.suggester, self.attributor = Suggester(index, recipe.rerank), Attributor(index)
+        self._reviser = Reviser(self.attributor, catalog.categories)
+        self._workshop = Workshop(self.generator, catalog, self.features)
+        self.rulebook = self._workshop.rulebook
 
     @functools.cached_property
     def pass_mark(self) -> float:
@@ -232,9 +202,11 @@ class Stylist:
         is_large = len(self.catalog) > self.run.recipe.exact_up_to
         run = self.run.manifest.model_dump(mode="json"), array_digest(self.generator.bonus)
         return Job(
-            generator=self._steered(options.prompt, rules == "none"),
+            generator=self._workshop.steered(options.prompt, rules == "none"),
             clusters=lambda: (
-                self._clustered(options.prompt, rules) if is_large and rules != "none" else None
+                self._workshop.clustered(options.prompt, rules)
+                if is_large and rules != "none"
+                else None
             ),
             catalog=self.catalog,
             rulebook=self.rulebook(rules) if isinstance(rules, Rules) else None,
@@ -317,7 +289,7 @@ class Stylist:
         found = Results[Diagnosis]([], self.catalog)
         # A clash can account for blame only in a model whose score counts it.
         taste = getattr(self.index.embedding.embedded, "taste", None)
-        clashes = taste and Evidence(self.attributes(), taste.vector)
+        clashes = taste and Evidence(self._workshop.attributes(), taste.vector)
         for rows, ids in zip(
             _batches(self._diagnosable(outfits, where)), _batches(outfits), strict=True
         ):

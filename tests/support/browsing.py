@@ -20,7 +20,8 @@ from uscm_jax.server.service import Service
 
 @contextlib.contextmanager
 def serving(app, token=None):
-    server = uvicorn.Server(uvicorn.Config(Guard(app, token), log_level="error"))
+    # Configuring logging would close absl's handler, and with it a stream that pytest captures.
+    server = uvicorn.Server(uvicorn.Config(Guard(app, token), log_config=None, log_level="error"))
     listener = socket.create_server(("127.0.0.1", 0))
     thread = threading.Thread(target=server.run, args=[[listener]])
     thread.start()

@@ -42,6 +42,12 @@ def evaluate(
             "raw cosine": tasks.cosine_scores(features.values, eval_set).row(eval_set),
         },
     }
+    if stylist.index.embedding.popularity is not None:
+        plain = tasks.model_scores(stylist, eval_set, popularity=False)
+        summary["tasks"] |= {
+            "model, match alone": plain.row(eval_set),
+            "model, match alone, unseen items": plain.row(eval_set, unseen_only=True),
+        }
     if stylist.index.model.has_policy and len(eval_set.outfits):
         seed_set = SeedSet.draw(
             eval_set.outfits, data.catalog.categories, scorer.index if scorer else None

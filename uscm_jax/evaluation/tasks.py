@@ -1,5 +1,6 @@
 """Compatibility, fill-in-the-blank and retrieval, for a model and for two shortcuts."""
 
+import dataclasses
 from collections.abc import Sequence
 from typing import NamedTuple
 
@@ -43,7 +44,8 @@ class TaskScores(NamedTuple):
         return row
 
 
-def model_scores(stylist: Stylist, eval_set: EvaluationSet) -> TaskScores:
+def model_scores(stylist: Stylist, eval_set: EvaluationSet, popularity: bool = True) -> TaskScores:
+    """Without `popularity`, retrieval goes by the match alone, as the paper's models' does."""
     index, asked = stylist.index, eval_set.questions
     scores = index.evaluate(asked.outfits).value
     if not len(asked.blanks):
@@ -57,6 +59,9 @@ def model_scores(stylist: Stylist, eval_set: EvaluationSet) -> TaskScores:
         )
         found["fitb_policy"] = hits(np.einsum("qd,qkd->qk", intent, latents), asked.answers)
         right, suggester = asked.choice(), stylist.suggester
+        if not popularity:
+            plain = dataclasses.replace(index, embedding=index.embedding._replace(popularity=None))
+            suggester = dataclasses.replace(suggester, index=plain)
         found["fitb_suggest"] = _hits(suggester.among(asked.blanks, list(asked.choices)), right, 1)
         in_pool = mcts.Mask(
             Partial(_in_pool, jax.device_put(eval_set.pools)), eval_set.pools[right]

@@ -54,7 +54,7 @@ def test_a_git_address_installs_beside_colabs_packages_and_replaces_none(tmp_pat
     git = "git", "-C", source, "-c", "user.name=test", "-c", "user.email=test@example.com"
     run(*git, "init", "--quiet"), run(*git, "add", "."), run(*git, "commit", "--quiet", "-m", "All")
     pins = (ROOT / "tests/support/colab.txt").read_text().splitlines()
-    run("pip", "install", "--quiet", "-r", ROOT / "tests/support/colab.txt")
+    run("pip", "install", "--quiet", "-r", ROOT / "tests/support/colab.txt", "tensorflow-metadata")
     run("pip", "install", "--quiet", f"git+{source.as_uri()}")
     assert {pin for pin in pins if pin[0] != "#"} <= set(run("pip", "freeze").lower().split())
     assert_the_starter_runs(run, tmp_path)

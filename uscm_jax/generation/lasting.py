@@ -3,7 +3,7 @@
 import collections
 import logging
 import math
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -55,7 +55,7 @@ class Inheritance:
             if cap.is_overdrawn_by(look):  # the search leaves out the pieces that are used up
                 added = self.grower.catalog.rows_of(look.items[len(look.seed) :], "previous")
                 slate.repairs.append(Attempt(slate.seed, 0, tuple(added), len(look.items)))
-            elif slate.takes(Attempt(slate.seed), look, self.resemblance):
+            elif slate.takes(Attempt(slate.seed), self.history.steadied(look), self.resemblance):
                 cap.reserve(look)
         return slates
 
@@ -75,7 +75,7 @@ class Inheritance:
                     return Look.none(seed, *Status.NOT_FOR_SALE.told(why=catalog.statuses[row]))
         return None
 
-    def _matched(self, slates: Sequence[Slate], stated: Sequence[Stated]) -> list[Candidate]:
+    def _matched(self, slates: Sequence[Slate], stated: Iterable[Stated]) -> list[Candidate]:
         known, by_seed = self.grower.catalog.rows, collections.defaultdict(list)
         for look in stated:
             if look.added and len(look.items) <= MAX_ITEMS:

@@ -54,13 +54,9 @@ class Holdings:
                 uploads += (ExternalItem.of(name, path, category, stylist.features),)
             except InputError as error:
                 path.unlink()
+                problem = str(error).removeprefix(f"{name}: ").split(";")[0]
                 raise InputError(
-                    "photo",
-                    str(error)
-                    .removeprefix(f"{name}: ")
-                    .split(";")[0]
-                    .replace(str(path), "the file"),
-                    "try another",
+                    "photo", problem.replace(f" {name!r}", ""), "try another"
                 ) from None
             self.shop = Shop.of(stylist, finder, uploads[-MOST_UPLOADS:])
         for old in uploads[:-MOST_UPLOADS]:

@@ -35,8 +35,9 @@ def test_an_unchanged_shop_gives_unchanged_looks_with_no_search(
     out = tmp_path / f"looks.{suffix}"
     night = "generate", "--run", stylist.run.folder, "--data", shop.data, "--all", "--previous", out
     uscm(*night, "--out", out)
-    looks = uscm(*night)
+    looks, written = uscm(*night), out.read_bytes()
     uscm(*night, "--out", out)
+    assert out.read_bytes() == written
     job = stylist.generate(seeds, previous=out, simulations=1)
     assert len(job.due) == sum(line["status"] != "ok" for line in looks) < 10
     assert all(

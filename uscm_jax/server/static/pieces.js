@@ -64,7 +64,8 @@ export async function offerSwaps(items, leaving, rules, take) {
     });
   async function list() {
     const asked = words.value;
-    const answer = await api("suggest", { items: items.filter((id) => id !== leaving), category, words: asked, top: 22, rules });
+    const wanted = category === "other" ? null : category; // swimwear and the like go by their role
+    const answer = await api("suggest", { items: items.filter((id) => id !== leaving), category: wanted, words: asked, top: 22, rules });
     if (asked !== words.value) return;
     learn(answer.pieces);
     const others = answer.suggestions.filter((id) => id !== leaving).slice(0, 21);

@@ -47,7 +47,7 @@ function card() {
     return marked(look, id, make("div", { className: "row" }, tool));
   };
   const tiles = make("div", { className: "tiles" }, worn(look.items).map(piece));
-  const remark = make("p", { className: "remark" }, look.remark || "\u00a0");
+  const remark = make("p", { className: `remark${look.remark ? "" : " blank"}` }, look.remark || "\u00a0");
   return make("article", { className: "card look" }, heading(pieces.get(look.seed[0]).title, look, shop.rules.budget), tiles, remark);
 }
 

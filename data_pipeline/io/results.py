@@ -1,7 +1,6 @@
 """Results as JSON Lines, CSV or Parquet, by the file's suffix."""
 
 import csv
-import io
 import itertools
 import json
 import types
@@ -12,9 +11,10 @@ from typing import Any
 
 import pyarrow as pa
 
-from data_pipeline.io.errors import InputError
-from data_pipeline.io.files import read_text, replacing, writing_to
+from data_pipeline.io.errors import BadRows, InputError
+from data_pipeline.io.files import replacing, writing_to
 from data_pipeline.io.lines import objects
+from data_pipeline.io.tables import read_table
 
 ROW_GROUP = 50_000
 LISTS = ("items", "seed")
@@ -45,25 +45,29 @@ def write_results(records: Iterable[Mapping[str, Any]], line: type, out: Path | 
 
 def read_results(path: Path) -> Iterator[tuple[str, dict[str, Any]]]:
     """Each line that `write_results` wrote, after its place. In CSV all but lists stay text."""
-    if path.suffix.casefold() not in (".csv", ".parquet"):
-        yield from ((f"{path}, line {number}", line) for number, line in objects(path))
-        return
+    suffix, where = path.suffix.casefold(), str(path)
     try:
-        if path.suffix.casefold() == ".parquet":
+        if suffix == ".parquet":
             from pyarrow import parquet
 
-            lines = parquet.read_table(path).to_pylist()
+            lines = enumerate(parquet.read_table(path).to_pylist(), 1)
+            yield from ((f"{path}, row {number}", line) for number, line in lines)
+        elif suffix == ".csv":  # which a spreadsheet may have saved again
+            table = read_table(path, ["items"], {}, bad := BadRows())
+            bad.refuse()
+            for row in range(len(table.lines)):
+                where, cells = table.where(row), {name: x[row] for name, x in table.columns.items()}
+                yield (
+                    where,
+                    cells | {name: json.loads(cells[name]) for name in LISTS if name in cells},
+                )
         else:
-            rows = csv.DictReader(io.StringIO(read_text(path), newline=""), restval="", strict=True)
-            lines = [
-                {name: json.loads(x) if name in LISTS else x for name, x in row.items()}
-                for row in rows
-            ]
-    except (ValueError, csv.Error) as error:
-        raise InputError(
-            path, f"this cannot be read ({error!s:.100})", "give the file as it was written"
-        ) from None
-    yield from ((f"{path}, row {number}", line) for number, line in enumerate(lines, 2))
+            yield from ((f"{path}, line {number}", line) for number, line in objects(path))
+    except InputError:
+        raise
+    except ValueError as error:
+        remedy = 'give a file of results, whose ids are in lists like ["007", "A1"]'
+        raise InputError(where, f"this cannot be read ({error!s:.100})", remedy) from None
 
 
 def _arrow_type(kind: Any) -> pa.DataType:

@@ -38,7 +38,11 @@ class History:
         if not 0 <= refresh <= 1:
             raise InputError("refresh", f"{refresh} is no share", "give 0 to 1")
         lines = read_results(Path(previous)) if previous and _exists(previous) else []
-        fit = ((where, x) for where, x in lines if x.get("status", "ok") == Status.OK.value)
+        fit = (
+            (where, x)
+            for where, x in lines
+            if str(x.get("status", "ok")).casefold() == Status.OK.value
+        )
         published = {Stated.of(line, where): str(line.get("score")) for where, line in fit}
         judged = (
             Verdicts.read(Path(verdicts), known) if verdicts and _exists(verdicts) else Verdicts()

@@ -3,6 +3,7 @@
 from pathlib import Path
 
 import numpy as np
+from jaxtyping import Float
 
 from data_pipeline.catalog.audience import ADULT
 from data_pipeline.catalog.catalog import Catalog
@@ -11,6 +12,7 @@ from data_pipeline.catalog.labels import first_alike
 from data_pipeline.io.errors import InputError
 
 MOST_LOST = 0.2
+MOST_REPRICED = 5  # times; beyond it the unit or the currency has changed, and with it any budget
 CORE_CATEGORIES = ("tops", "bottoms", "all-body", "shoes")
 # Without one of these, a rule would silently lapse.
 GUARDING_COLUMNS = (
@@ -46,8 +48,14 @@ def refuse_losses(source: Path, before: Catalog, after: Catalog) -> None:
         problem = f"the {' and the '.join(gone)} column would go"
     elif (unpriced := np.isnan(after.prices[rows[priced]]).sum()) > MOST_LOST * was.sum():
         problem = f"{unpriced} of the {was.sum()} sellable products would lose their price"
+    elif (leapt := _leapt(before.prices[priced], after.prices[rows[priced]])) > priced.sum() / 2:
+        problem = f"{leapt} of the {priced.sum()} prices would change over {MOST_REPRICED}-fold"
     elif (children & ~lost & was).any() and not still.any():
         problem = "all children's products would become adults'"
     if problem:
         remedy = "the earlier data is kept. Check the feed and its photos, or give --accept-losses"
         raise InputError(source, problem, remedy)
+
+
+def _leapt(before: Float[np.ndarray, "N"], after: Float[np.ndarray, "N"]) -> int:
+    return int(((after > MOST_REPRICED * before) | (before > MOST_REPRICED * after)).sum())

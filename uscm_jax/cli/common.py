@@ -1,6 +1,7 @@
 """What the commands that apply a run share."""
 
 import dataclasses
+import logging
 from dataclasses import dataclass
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
@@ -18,6 +19,8 @@ File = Annotated[Path, tyro.conf.Positional, tyro.conf.arg(metavar="FILE")]
 
 Several = tyro.conf.UseAppendAction[tuple[tuple[str, ...], ...]]
 ShopRules = Annotated[Rules, tyro.conf.arg(name="")]
+
+log = logging.getLogger(__name__)
 
 
 @dataclass(frozen=True)
@@ -39,6 +42,8 @@ class WithStylist:
         (hosts or Hosts()).start_jax()
         from uscm_jax import Stylist
 
+        if not self.run:
+            log.info("No --run is given, so the starter is used")
         return Stylist.load(self.run, self.data, self.dtype).with_photos(self.photos)
 
     @property

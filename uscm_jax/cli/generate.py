@@ -15,6 +15,7 @@ from uscm_jax.cli.machine import HostOptions, Hosts
 from uscm_jax.cli.outputs import publish
 from uscm_jax.generation.options import TEMPERATURE
 from uscm_jax.rules.options import Rules
+from uscm_jax.rules.status import Status
 
 if TYPE_CHECKING:
     from uscm_jax import Look
@@ -119,14 +120,7 @@ class Generate(WithStylist):
             resumed(job, self.out) if self.out and is_file else contextlib.nullcontext(job) as looks
         ):
             if devices.is_leader():
-                publish(
-                    _told(looks, job),
-                    LookLine,
-                    self.out,
-                    self.html,
-                    self.title,
-                    stylist,
-                )
+                publish(_told(looks, job), LookLine, self.out, self.html, self.title, stylist)
             else:
                 collections.deque(looks, maxlen=0)
         if job.rulebook and not job.rulebook.in_catalogue[PLACE["shoes"]]:
@@ -134,7 +128,7 @@ class Generate(WithStylist):
 
 
 def _told(looks: Iterable["Look"], job: "Job") -> Iterator["Look"]:
-    """The same looks, with a progress bar and then a summary."""
+    """The same looks, with a progress bar and a summary. A night that loses all of them fails."""
     from tqdm import tqdm
 
     statuses, uses = collections.Counter[str](), collections.Counter[str]()
@@ -151,6 +145,9 @@ def _told(looks: Iterable["Look"], job: "Job") -> Iterator["Look"]:
     )
     if job.history.published:
         log.info("%d of %d seeds needed a search", len(job.due), seeds)
+        if job.options.for_sale_only and statuses and not statuses[Status.OK.value]:
+            remedy = "check the feed and the rules, or leave --previous out to accept this"
+            raise InputError("generate", "no seed has a fit look any more", remedy)
     if common := [
         f"{item} “{catalog.title(catalog.rows[item])}” ({count})"
         for item, count in uses.most_common(MOST_USED)

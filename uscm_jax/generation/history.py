@@ -44,9 +44,7 @@ class History:
             if str(x.get("status", "ok")).casefold() == Status.OK.value
         )
         published = {Stated.of(line, where): str(line.get("score")) for where, line in fit}
-        judged = (
-            Verdicts.read(Path(verdicts), known) if verdicts and _exists(verdicts) else Verdicts()
-        )
+        judged = Verdicts.read(Path(verdicts), known) if verdicts else Verdicts()
         # By the file's day and not today's, so that a job resumes after midnight too.
         written = Path(previous).stat().st_mtime if previous and published and refresh else 0
         return cls(published, judged, refresh, int(written // DAY))

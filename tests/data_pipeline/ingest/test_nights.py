@@ -33,6 +33,7 @@ def first(here):
         ([row.replace(",3,", ",,") for row in ROWS], "10 of the 10 sellable"),
         ([row.replace("png", "gone", row < "e") for row in ROWS], "4 of the 10 sellable"),
         ([row.removesuffix("9") for row in ROWS], "the price column would go"),
+        ([row + "00" for row in ROWS], "10 of the 10 prices would change over 5-fold"),
     ],
 )
 def test_a_harmful_feed_is_refused_unless_it_is_accepted(first, rows, message):

@@ -147,3 +147,16 @@ def test_a_verdict_overrides_one_on_other_sizes_of_the_same_products(tmp_path):
     ]
     verdicts = Verdicts.read(write(tmp_path / "verdicts.jsonl", lines), {"a": 0, "a-M": 0, "b": 1})
     assert (len(verdicts.approved), len(verdicts.rejected)) == (0, 1)
+
+
+def test_a_mistyped_verdicts_file_is_refused(refusal, shop, run, tmp_path):
+    night = "generate", "--run", run, "--data", shop.data, "--all"
+    assert "verdict.jsonl" in refusal(*night, "--verdicts", tmp_path / "verdict.jsonl")
+
+
+def test_a_night_that_would_lose_every_look_keeps_the_last(refusal, shop, run, first, tmp_path):
+    out = write(tmp_path / "looks.jsonl", [look.to_json() for look in first])
+    night = "generate", "--run", run, "--data", shop.data, "--all", "--previous", out, "--out", out
+    published = out.read_bytes()
+    assert "no seed has a fit look" in refusal(*night, "--budget", 1)
+    assert out.read_bytes() == published

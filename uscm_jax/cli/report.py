@@ -25,6 +25,8 @@ class Report:
     """The preset of the USCM paper's models. paper needs a GPU."""
     steps: int | None = None
     """Train every model for this many steps, for a trial."""
+    training_seeds: int = 3
+    """How many times each model is trained."""
     split: Split = "test"
     """Whose outfits and questions to use."""
     other: Path | None = None
@@ -53,6 +55,7 @@ class Report:
             sections=self.sections,
             size=self.size,
             steps=self.steps,
+            training_seeds=self.training_seeds,
             split=self.split,
             other=self.other,
             across=self.across,

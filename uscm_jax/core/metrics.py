@@ -1,7 +1,8 @@
 """Measures and their intervals. In each ranking, a tie earns its fair share."""
 
+import math
 import warnings
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from typing import NotRequired, TypedDict
 
 import numpy as np
@@ -58,6 +59,28 @@ def estimate(measure: Callable[[np.ndarray], float], count: int) -> Estimate:
     low, middle, high = np.nanquantile(resampled, [0.025, 0.5, 0.975])
     value, low, high = (round(float(value + end - middle), 5) for end in (middle, low, high))
     return Estimate(value=value, low=low, high=high)
+
+
+def over_seeds(rows: Sequence[Row]) -> Row:
+    """The mean of one row for each training seed, all measured on the same questions.
+
+    Its interval joins the luck of the questions with Student's interval over the seeds.
+    """
+
+    def joined(figures: list[Estimate]) -> Estimate:
+        values = [figure["value"] for figure in figures]
+        luck = stats.t.ppf(0.975, len(values) - 1) * stats.sem(values) if len(values) > 1 else 0
+        value = float(np.mean(values))
+        reach = math.hypot(luck, np.mean([margin(figure) for figure in figures]))
+        return Estimate(value=value, low=value - reach, high=value + reach)
+
+    found = {name: [figure for row in rows if (figure := row[name])] for name in rows[0]}
+    return {name: joined(figures) if figures else None for name, figures in found.items()}
+
+
+def margin(figure: Estimate) -> float:
+    """Half the width of its interval."""
+    return (figure.get("high", 0) - figure.get("low", 0)) / 2
 
 
 def mean(values: np.ndarray, clusters: np.ndarray | None = None) -> Estimate | None:

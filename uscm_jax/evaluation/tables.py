@@ -5,7 +5,7 @@ from typing import Any
 
 from tabulate import tabulate
 
-from uscm_jax.core.metrics import Estimate, Row
+from uscm_jax.core.metrics import Estimate, Row, margin
 
 # Each measure's heading, its scale, and its decimals.
 COLUMNS = {
@@ -16,6 +16,8 @@ COLUMNS = {
     "recall_10": ("R@10 %", 100, 1),
     "recall_30": ("R@30 %", 100, 1),
     "recall_50": ("R@50 %", 100, 1),
+    "unseen_recall_10": ("R@10 %, unseen", 100, 1),
+    "own_value": ("Own value", 1, 2),
     "s_neural": ("S_neural", 1, 2),
     "s_valid": ("S_valid", 1, 3),
     "category_jsd": ("Category JSD", 1, 4),
@@ -45,7 +47,7 @@ def cell(name: str, figure: Estimate | None) -> str:
     text = f"{figure['value'] * scale:.{decimals}f}"
     if "low" not in figure:
         return text
-    return f"{text} ±{(figure['high'] - figure['low']) * scale / 2:.{decimals}f}"
+    return f"{text} ±{margin(figure) * scale:.{decimals}f}"
 
 
 def protocol(notes: Mapping[str, Any]) -> str:

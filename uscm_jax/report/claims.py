@@ -1,8 +1,9 @@
 """A paper's claims, set against the measured intervals."""
 
+import math
 from collections.abc import Iterable, Mapping
 
-from uscm_jax.core.metrics import Row
+from uscm_jax.core.metrics import Row, margin
 from uscm_jax.evaluation.tables import COLUMNS, cell
 
 LOWER_IS_BETTER = {"category_jsd"}
@@ -11,14 +12,15 @@ Claim = tuple[str, str, str]  # one row beats another in a measure
 
 
 def verdicts(rows: Mapping[str, Row], claims: Iterable[Claim]) -> str:
-    """A list in Markdown. A claim holds or is reversed only if the intervals do not overlap."""
+    """A list in Markdown. A claim holds or is reversed only if the lead's interval excludes 0."""
     lines = []
     for winner, loser, measure in claims:
         one, other = rows[winner].get(measure), rows[loser].get(measure)
         if one and other:
-            high, low = (other, one) if measure in LOWER_IS_BETTER else (one, other)
-            verdict = "holds" if high["low"] > low["high"] else "no clear difference"
-            verdict = "reversed" if low["low"] > high["high"] else verdict
+            lead = (one["value"] - other["value"]) * (-1 if measure in LOWER_IS_BETTER else 1)
+            verdict = "holds" if lead > 0 else "reversed"
+            if abs(lead) <= math.hypot(margin(one), margin(other)):
+                verdict = "no clear difference"
             figures = f"{cell(measure, one)} against {cell(measure, other)}"
             lines.append(
                 f"- {winner} beats {loser} in {COLUMNS[measure][0]}: **{verdict}** ({figures})"

@@ -11,9 +11,11 @@ from typing import Any
 
 import numpy as np
 
+from data_pipeline.encoders import Identity
+from data_pipeline.io.errors import InputError
 from data_pipeline.io.files import file_digest, fingerprint, replacing
 from data_pipeline.store.prepared import PreparedData
-from uscm_jax.core.metrics import Row
+from uscm_jax.core.metrics import Row, mean, over_seeds
 from uscm_jax.evaluation import tasks
 from uscm_jax.evaluation.evaluation_set import EvaluationSet
 from uscm_jax.evaluation.looks import SeedSet
@@ -49,10 +51,16 @@ class Experiments:
     size: str = "paper-small"  # the preset of the USCM paper's models
     steps: int | None = None  # in place of every recipe's
     split: str = "test"
+    training_seeds: int = 3
+    encoder: Identity | None = None  # of every model, in place of the one that suits it
     other: PreparedData | None = None  # for zero-shot generation
     across: str | None = None  # or a column that parts the data into two catalogues
     vlm: VLMBaseline | None = None
     _latest: dict[str, Stylist] = field(default_factory=dict, init=False)  # one, to bound memory
+
+    def __post_init__(self) -> None:
+        if self.training_seeds < 1:
+            raise InputError("--training-seeds", "no run would be made", "give 1 or more")
 
     def on(self, **changes: Any) -> "Experiments":
         return dataclasses.replace(self, **changes)
@@ -61,7 +69,13 @@ class Experiments:
         name = self._name(recipe)
         if name not in self._latest:
             self._latest.clear()
-            run = fit(self.data.folder, self.folder / "runs" / name, self._shortened(recipe))
+            encoder = self.encoder and self.encoder.name
+            run = fit(
+                self.data.folder,
+                self.folder / "runs" / name,
+                self._shortened(recipe),
+                encoder=encoder,
+            )
             self._latest[name] = Stylist(run, self.data)
         return self._latest[name]
 
@@ -78,26 +92,35 @@ class Experiments:
                 json.dump(result, file)
         return json.loads(path.read_bytes())
 
-    def tasks(self, recipe: Recipe) -> dict[str, Row]:
-        """The rows `all` and `unseen`."""
+    def seeded(self, recipe: Recipe, measure: Callable[[Recipe], Row]) -> Row:
+        seeds = range(self.training_seeds)
+        return over_seeds([measure(recipe.changed(random_seed=seed)) for seed in seeds])
 
-        def measure(stylist: Stylist) -> dict[str, Row]:
-            scores = tasks.model_scores(stylist, self.eval_set)
-            return {
-                "all": scores.row(self.eval_set),
-                "unseen": scores.row(self.eval_set, unseen_only=True),
-            }
+    def tasks(self, recipe: Recipe, popularity: bool = False) -> Row:
+        """Over the training seeds. Retrieval goes by the match alone, unless with `popularity`."""
+        return self.seeded(recipe, functools.partial(self.tasks_of_run, popularity=popularity))
 
-        return self.measured(recipe, "tasks", measure)
+    def tasks_of_run(self, recipe: Recipe, popularity: bool = False) -> Row:
+        def measure(stylist: Stylist) -> Row:
+            scores = tasks.model_scores(stylist, self.eval_set, popularity)
+            unseen = scores.row(self.eval_set, unseen_only=True)
+            return scores.row(self.eval_set) | {"unseen_recall_10": unseen.get("recall_10")}
+
+        return self.measured(recipe, f"tasks, popularity {popularity}", measure)
 
     def looks(self, recipe: Recipe, method: Callable[..., np.ndarray], **options: Any) -> Row:
+        """Over the training seeds."""
+
         def measure(stylist: Stylist) -> Row:
-            return self.seed_set.measure(method(stylist, self.seed_set.seeds, **options))
+            looks = method(stylist, self.seed_set.seeds, **options)
+            return self.seed_set.measure(looks) | {"own_value": mean(stylist.index.values(looks))}
 
-        return self.measured(recipe, f"{method.__name__} {options}", measure)
+        what = f"{method.__name__} {options}"
+        return self.seeded(recipe, lambda each: self.measured(each, what, measure))
 
-    def paper(self, model: str = "uscm", **changes: Any) -> Recipe:
-        return preset(model, self.size).changed(**changes)
+    @functools.cached_property
+    def valid(self) -> "Experiments":
+        return self.on(split="valid")
 
     @functools.cached_property
     def eval_set(self) -> EvaluationSet:
@@ -121,6 +144,6 @@ class Experiments:
 
     def _name(self, recipe: Recipe) -> str:
         settings = self._shortened(recipe).to_json()
-        data = self.data.fingerprint(features_for(recipe.model, self.data, None))
+        data = self.data.fingerprint(features_for(recipe.model, self.data, self.encoder))
         code = code_digest("models", "training", "runs")
         return f"{settings['model']['name']}-{fingerprint(settings, data, code)}"

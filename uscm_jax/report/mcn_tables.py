@@ -1,5 +1,6 @@
 """The MCN paper's tables, and our measures of diagnosis and revision."""
 
+import functools
 from collections.abc import Iterator
 
 from uscm_jax.core.metrics import Row
@@ -7,13 +8,14 @@ from uscm_jax.evaluation import repair
 from uscm_jax.evaluation.tables import table
 from uscm_jax.report.claims import verdicts
 from uscm_jax.report.experiments import Experiments
+from uscm_jax.report.tuning import tuned, tuning_table
 from uscm_jax.runs.inputs import features_for
 from uscm_jax.runs.presets import preset
+from uscm_jax.runs.recipe import Recipe
 
 
 def mcn_tables(experiments: Experiments) -> Iterator[str]:
-    mcn = preset("mcn")
-    features = features_for(mcn.model, experiments.data, None)
+    features = features_for(preset("mcn").model, experiments.data, None)
     baselines = {
         "Pooling": preset("pooling"),
         "Concatenation": preset("concatenation"),
@@ -22,53 +24,64 @@ def mcn_tables(experiments: Experiments) -> Iterator[str]:
         "BiLSTM": preset("bilstm", "no-vse"),
         "BiLSTM with VSE": preset("bilstm"),
     }
-    rows = {
-        name: experiments.tasks(recipe)["all"]
-        for name, recipe in ({"MCN": mcn.changed(pair_weight=0.0)} | baselines).items()
-    }
+    recipes = {"MCN": _as_published()} | baselines
+    rows = {name: experiments.tasks(tuned(experiments, x)) for name, x in recipes.items()}
     yield "## MCN and its baselines"
-    yield f"All are trained alike, on cached features of {features.encoder.name}."
-    yield "MCN goes without our pair loss here, and has it in the ablations."
+    yield (
+        f"All have the same negatives and schedule, on cached features of {features.encoder.name}. "
+        "MCN has the paper's four losses, and not our pair loss."
+    )
     yield table(rows, "model")
     yield verdicts(rows, [("MCN", name, m) for name in baselines for m in ("auc", "fitb_value")])
+    yield from tuning_table(experiments, recipes)
 
 
 def mcn_ablations(experiments: Experiments) -> Iterator[str]:
-    mcn = preset("mcn")
+    mcn = tuned(experiments, _as_published())
     layers = len(features_for(mcn.model, experiments.data, None).stages)
-    recipes = {
-        "MCN": mcn,
-        "The paper's four losses alone": mcn.changed(pair_weight=0.0),
-        "No comparison module": preset("concatenation"),
-        "No VSE, no projection": mcn.changed(vse_weight=0.0, projection=False),
+    lesser = {
         "No projection": mcn.changed(projection=False),
         "No VSE": mcn.changed(vse_weight=0.0),
-        **{f"Predictor of {depth} layers": mcn.changed(depth=depth) for depth in (0, 1, 3)},
-        **{
-            f"The deepest {count} of the stages": mcn.changed(layers=count)
-            for count in range(1, layers)
-        },
+        **{f"Predictor of depth {depth}": mcn.changed(depth=depth) for depth in (0, 1)},
+        **{f"The deepest {n} of the stages": mcn.changed(layers=n) for n in range(1, layers)},
     }
-    rows = {name: experiments.tasks(recipe)["all"] for name, recipe in recipes.items()}
+    ours = {"With our pair loss": mcn.changed(pair_weight=preset("mcn").model.pair_weight)}
+    rows = {name: experiments.tasks(x) for name, x in ({"MCN": mcn} | lesser | ours).items()}
     yield "## MCN's ablations"
+    yield "Each row changes one thing. Without comparisons, MCN is the concatenation baseline."
     yield table(rows, "model")
-    yield verdicts(rows, [("MCN", name, "auc") for name in list(recipes)[2:] if "of 3" not in name])
+    yield verdicts(rows, [("MCN", name, "auc") for name in lesser])
 
 
 def repair_tables(experiments: Experiments) -> Iterator[str]:
-    suspects, revisions = dict[str, Row](), {}
-    for name, recipe in {"Default": preset(), "MCN": preset("mcn")}.items():
-        found = experiments.measured(
+    def suspect(method: str, recipe: Recipe) -> Row:
+        return experiments.measured(
             recipe, "diagnosis", lambda s: repair.diagnosis_rows(s, experiments.eval_set)
-        )
-        chance = found.pop("chance", {})
-        suspects |= {f"{name}, {method}": row for method, row in found.items()}
-        revisions[name] = experiments.measured(
+        ).get(method, {})
+
+    def revision(recipe: Recipe) -> Row:
+        return experiments.measured(
             recipe,
             "revision",
             lambda s: repair.revision_row(s, experiments.eval_set, experiments.judge),
         )
+
+    default, mcn = preset(), preset("mcn")
+    methods = {
+        "Default, removal": (default, "removal"),
+        **{f"MCN, {method}": (mcn, method) for method in ("shortfall", "removal", "gradient")},
+        "Chance": (default, "chance"),
+    }
+    suspects = {
+        name: experiments.seeded(recipe, functools.partial(suspect, method))
+        for name, (recipe, method) in methods.items()
+    }
+    revisions = {"Default": default, "MCN": mcn}
     yield "## Diagnosis and revision"
     yield "Stylists' outfits with one planted intruder. Each run's default method comes first."
-    yield table(suspects | {"Chance": chance}, "run and method")
-    yield table(revisions, "revision by")
+    yield table(suspects, "run and method")
+    yield table({x: experiments.seeded(y, revision) for x, y in revisions.items()}, "revision by")
+
+
+def _as_published() -> Recipe:
+    return preset("mcn").changed(pair_weight=0.0)

@@ -19,30 +19,31 @@ from uscm_jax.core.metrics import Estimate, Row
 from uscm_jax.evaluation import methods
 from uscm_jax.evaluation.tables import table
 from uscm_jax.evaluation.tasks import cosine_scores, model_scores
-from uscm_jax.report import plots
+from uscm_jax.report import plots, uscm_tables
 from uscm_jax.report.experiments import Experiments
+from uscm_jax.report.tuning import tuned
+from uscm_jax.runs.inputs import features_for
 from uscm_jax.runs.presets import preset
+from uscm_jax.runs.recipe import Recipe
 from uscm_jax.scoring.index import Index
 from uscm_jax.stylist import Stylist
 
-BUDGETS = (1, 4, 8, 16, 32, 64)
+BUDGETS = (1, 3, 6, 16, 48)
 SEEDS_OF_A_CATEGORY = 85  # six categories then fill a batch
 
 
 def step_figure(experiments: Experiments) -> Iterator[str]:
-    paper, seeds = (
-        experiments.paper(),
-        _single_seeds(experiments.data, experiments.eval_set.outfits),
-    )
+    paper = uscm_tables.paper(experiments)
+    seeds = _single_seeds(experiments.data, experiments.eval_set.outfits)
     curves = {
         f"M = {budget}": experiments.measured(paper, f"steps at {budget}", _stepped(seeds, budget))
         for budget in (1, 10, 100)
     }
 
     def type_aware(stylist: Stylist) -> dict[str, Any]:
-        return _steps(
-            stylist.index, methods.best_of_samples(experiments.stylist(preset("type-aware")), seeds)
-        )
+        alike, recipe = uscm_tables.type_aware(experiments)
+        pairwise = alike.stylist(tuned(alike, recipe))
+        return _steps(stylist.index, methods.best_of_samples(pairwise, seeds))
 
     curves["Type-aware"] = experiments.measured(paper, "steps of type-aware", type_aware)
     yield "## Step by step"
@@ -50,28 +51,29 @@ def step_figure(experiments: Experiments) -> Iterator[str]:
     finals = ", ".join(f"{curve['final']:.2f} for {name}" for name, curve in curves.items())
     yield (
         f"The USCM's own value of looks grown without rules from {len(seeds)} single items, drawn "
-        f"equally from six categories. The mean final value is {finals}."
+        f"equally from six categories, with the first training seed. "
+        f"The mean final value is {finals}."
     )
 
 
 def budget_curve(experiments: Experiments) -> Iterator[str]:
-    valid = experiments.on(split="valid")
+    seed_set = experiments.seed_set
 
     def measure(stylist: Stylist, budget: int) -> Row:
-        make = functools.partial(
-            methods.searched, stylist, valid.seed_set.seeds, simulations=budget
-        )
+        make = functools.partial(methods.searched, stylist, seed_set.seeds, simulations=budget)
         looks, start = make(), time.perf_counter()  # the first call compiles
         make()
         speed = Estimate(value=len(looks) / (time.perf_counter() - start))
-        return valid.seed_set.measure(looks) | {"looks_per_second": speed}
+        return seed_set.measure(looks) | {"looks_per_second": speed}
 
     rows = {
-        f"M = {m}": valid.measured(preset(), f"budget {m}", functools.partial(measure, budget=m))
+        f"M = {m}": experiments.measured(
+            preset(), f"budget {m}", functools.partial(measure, budget=m)
+        )
         for m in BUDGETS
     }
     yield "## Quality against time"
-    yield "The default run under the rules, on the valid outfits."
+    yield "The first default run, under the rules. Its prior is calibrated on valid, at M = 6."
     yield table(rows, "budget")
     yield plots.budgets(rows, experiments.folder / "budgets.png")
 
@@ -108,14 +110,16 @@ def zero_shot(experiments: Experiments) -> Iterator[str]:
         yield "Not measured: this needs `--other` or `--across`."
         return
 
-    def abroad(recipe: Any, what: str, measure: Callable[[Stylist], Any]) -> Any:
+    paper = preset("uscm", experiments.size)  # untuned, since valid holds both catalogues
+
+    def abroad(recipe: Recipe, what: str, measure: Callable[[Stylist], Any]) -> Any:
         where = away.data.manifest.items, repr(away.data.manifest.outfits)
         return home.measured(
             recipe, f"{what} on {where}", lambda s: measure(Stylist(s.run, away.data))
         )
 
     seeds = _single_seeds(away.data, np.arange(len(away.data.catalog)))
-    curves = {m: abroad(experiments.paper(), f"steps at {m}", _stepped(seeds, m)) for m in (1, 100)}
+    curves = {m: abroad(paper, f"steps at {m}", _stepped(seeds, m)) for m in (1, 100)}
     yield f"{story}, with no further training."
     yield plots.zero_shot(curves[1], curves[100], experiments.folder / "zero-shot.png")
     yield (
@@ -124,18 +128,15 @@ def zero_shot(experiments: Experiments) -> Iterator[str]:
     )
     if len(away.data.outfit_rows(experiments.split)):
 
-        def scores(stylist: Stylist) -> dict[str, Row]:
-            cosine = cosine_scores(stylist.features.values, away.eval_set)
-            return {
-                "model": model_scores(stylist, away.eval_set).row(away.eval_set),
-                "cosine": cosine.row(away.eval_set),
-            }
+        def scores(stylist: Stylist) -> Row:
+            return model_scores(stylist, away.eval_set, popularity=False).row(away.eval_set)
 
-        default, paper = (
-            abroad(preset(), "tasks", scores),
-            abroad(experiments.paper(), "tasks", scores),
-        )
-        rows = {"Default": default["model"], "USCM": paper["model"], "Raw cosine": paper["cosine"]}
+        rows = {
+            name: home.seeded(recipe, lambda each: abroad(each, "tasks", scores))
+            for name, recipe in {"Default, match alone": preset(), "USCM": paper}.items()
+        }
+        features = features_for(paper.model, away.data, None).values
+        rows["Raw cosine"] = cosine_scores(features, away.eval_set).row(away.eval_set)
         yield table(rows, "on the other catalogue")
 
 
@@ -156,7 +157,7 @@ def _stepped(seeds: Int[np.ndarray, "O 2"], budget: int) -> Callable[[Stylist], 
 def _steps(index: Index, looks: Int[np.ndarray, "O S"]) -> dict[str, Any]:
     """The mean value after each step, and the count and mean gain of the looks that took it."""
     lengths = range(1, looks.shape[1] + 1)
-    values = np.array([index.evaluate(first(looks, np.full(len(looks), n))).value for n in lengths])
+    values = np.array([index.values(first(looks, np.full(len(looks), n))) for n in lengths])
     counts = np.array([(sizes(looks) >= n).sum() for n in lengths[1:]])
     return {
         "score": values[1:].mean(1).tolist(),

@@ -44,5 +44,12 @@ def write_report(
         REPORT.write(experiments.folder, Manifest())
         blocks = [block for name in sections or SECTIONS for block in SECTIONS[name](experiments)]
         with replacing(experiments.folder / "report.md") as file:
-            file.write("\n\n".join(["# Report", *blocks]) + "\n")
+            file.write("\n\n".join(["# Report", _method(experiments), *blocks]) + "\n")
     return experiments.folder / "report.md"
+
+
+def _method(experiments: Experiments) -> str:
+    return (
+        f"Models are measured on the {experiments.split} split, as the mean of "
+        f"{experiments.training_seeds} training seeds. ± covers both the seeds and the questions."
+    )

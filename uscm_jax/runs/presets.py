@@ -1,4 +1,4 @@
-"""The named recipes."""
+"""The named recipes. docs/results.md has the result to expect from each."""
 
 import math
 
@@ -26,17 +26,18 @@ _QUICK = Recipe(
     replacements="batch",
     partial_swaps=True,
 )
-# The paper's losses, negatives and search, at a size that a CPU trains in minutes.
+# The paper's losses, negatives and search, at a size that a CPU trains in minutes. With a smaller
+# batch the policy does not learn the shape of a look in time.
 _SMALL = Recipe(
     USCM(),
     steps=2000,
-    batch_size=64,
+    batch_size=128,
     learning_rate=2e-3,
     checkpoints=4,
     max_items=8,
     exact_up_to=2**31,
 )
-_SMALL_SIZE = {"width": 128, "layers": 2, "heads": 4, "feedforward": 256, "dropout": 0.1}
+_SMALL_SIZE = {"width": 128, "layers": 2, "heads": 4, "feedforward": 256, "dropout": 0.0}
 _ON_FEATURES = {"whitening": 0.5, "input_dropout": 0.3}
 _MCN_PASS_MARK = math.log(0.9 / 0.1)
 
@@ -104,8 +105,8 @@ PRESETS: dict[str, dict[str, Recipe]] = {
     "outfit-transformer": {
         "default": _OUTFIT_TRANSFORMER["paper-small"],
         **_OUTFIT_TRANSFORMER,
-        "judge": _quick(baselines.OutfitTransformer, **_SMALL_SIZE, policy_weight=0.0).changed(
-            epochs=40, random_seed=1234
+        "judge": _quick(baselines.OutfitTransformer, **_SMALL_SIZE).changed(
+            dropout=0.1, policy_weight=0.0, epochs=40, random_seed=1234
         ),
     },
     "type-aware": {"default": _quick(baselines.TypeAware)},

@@ -15,6 +15,8 @@ from uscm_jax.core import devices
 from uscm_jax.models.base import Batch, Items, OutfitModel
 from uscm_jax.runs.recipe import Recipe
 
+Seed = Int[Array, ""]  # traced, so that runs over several seeds share their programs
+
 
 class State(NamedTuple):
     step: Int[Array, ""]  # steps taken
@@ -48,7 +50,7 @@ class Stepper:
 
     def __init__(self, recipe: Recipe, steps: int, tokens: int) -> None:
         self.model: OutfitModel = recipe.model
-        self.random_seed, self.tokens = recipe.random_seed, tokens
+        self.tokens = tokens
         self.optimiser = optimiser_of(recipe, steps)
         jit = functools.partial(
             compiled, out_shardings=NamedSharding(devices.mesh(), devices.WHOLE)
@@ -56,11 +58,10 @@ class Stepper:
         self.start = jit(self._start)
         self.advance = jit(self._advance, donate_argnames="state")
 
-    def _start(self, statistics: PyTree, known: PyTree, items: Items, batch: Batch) -> State:
-        key, given = (
-            jax.random.key(self.random_seed),
-            {"statistics": statistics} if statistics else {},
-        )
+    def _start(
+        self, seed: Seed, statistics: PyTree, known: PyTree, items: Items, batch: Batch
+    ) -> State:
+        key, given = jax.random.key(seed), {"statistics": statistics} if statistics else {}
         _, variables = self.model.apply(
             given,
             self._rows(statistics, items, batch),
@@ -77,7 +78,7 @@ class Stepper:
         return State(jnp.int32(0), variables, self.optimiser.init(variables["params"]))
 
     def _advance(
-        self, state: State, items: Items, batches: Batch, count: jax.Array
+        self, seed: Seed, state: State, items: Items, batches: Batch, count: jax.Array
     ) -> tuple[State, dict[str, jax.Array]]:
         """Steps through the first `count` of the stacked batches, and returns their mean losses.
 
@@ -89,13 +90,15 @@ class Stepper:
             return jax.tree.map(lambda stack: stack[:, number], batches)
 
         def take(number: jax.Array, carry: tuple[State, Any]) -> tuple[State, Any]:
-            state, losses = step(carry[0], items, batch(number))
+            state, losses = step(seed, carry[0], items, batch(number))
             return state, jax.tree.map(lambda mean, loss: mean + loss / count, carry[1], losses)
 
-        zeros = jax.tree.map(jnp.zeros_like, step.eval_shape(state, items, batch(0))[1])
+        zeros = jax.tree.map(jnp.zeros_like, step.eval_shape(seed, state, items, batch(0))[1])
         return jax.lax.fori_loop(0, count, take, (state, zeros))
 
-    def _step(self, state: State, items: Items, batch: Batch) -> tuple[State, dict[str, jax.Array]]:
+    def _step(
+        self, seed: Seed, state: State, items: Items, batch: Batch
+    ) -> tuple[State, dict[str, jax.Array]]:
         def loss(params: PyTree) -> tuple[Any, Any]:
             terms, moved = self.model.apply(
                 state.variables | {"params": params},
@@ -103,7 +106,7 @@ class Stepper:
                 batch,
                 self.tokens,
                 method="losses",
-                rngs={"dropout": jax.random.fold_in(jax.random.key(self.random_seed), state.step)},
+                rngs={"dropout": jax.random.fold_in(jax.random.key(seed), state.step)},
                 mutable=["batch_stats"],
             )
             return sum(jax.tree.leaves(terms)), (terms, moved)

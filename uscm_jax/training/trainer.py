@@ -51,7 +51,9 @@ class Trainer:
 
     def start(self) -> State:
         known = self.known or self.recipe.model.pretrained()
-        return self.stepper.start(self.statistics, known, self.items, self.sampler.batch(0))
+        return self.stepper.start(
+            self.recipe.random_seed, self.statistics, known, self.items, self.sampler.batch(0)
+        )
 
     def steps(self, state: State, steps: range, stop_every: int) -> Iterator[Progress]:
         """Takes `steps`, pausing about once a second and at each multiple of `stop_every`.
@@ -67,7 +69,11 @@ class Trainer:
             stacked = jax.tree.map(lambda *parts: np.stack(parts, axis=1), *taken)
             started = time.perf_counter()
             state, losses = self.stepper.advance(
-                state, self.items, devices.place(stacked, devices.SPLIT), count
+                self.recipe.random_seed,
+                state,
+                self.items,
+                devices.place(stacked, devices.SPLIT),
+                count,
             )
             losses, done = jax.device_get(losses), done + count
             pace = count / (time.perf_counter() - started)

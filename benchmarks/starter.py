@@ -64,10 +64,10 @@ def menswear(folder: Path, work: Path) -> dict[str, float]:
     asked = draw_questions(
         padded([sorted(x) for x in outfits if len(x) > 2]), stylist.catalog.categories
     )
-    values = stylist.index.evaluate(with_each(asked.blanks, asked.choices)).value
+    values = stylist.index.values(with_each(asked.blanks, asked.choices))
     return {
         "outfits": int(asked.labels.sum()),
-        "auc": auc(stylist.index.evaluate(asked.outfits).value, asked.labels),
+        "auc": auc(stylist.index.values(asked.outfits), asked.labels),
         "fitb": hits(values.reshape(asked.choices.shape), asked.answers).mean(),
     }
 

@@ -15,14 +15,14 @@ from data_pipeline.catalog.categories import category_code
 from data_pipeline.compute.precision import Dtype
 from data_pipeline.io.errors import InputError
 from data_pipeline.io.files import fingerprint
-from data_pipeline.outfits.sets import EMPTY, MAX_ITEMS, padded
+from data_pipeline.outfits.sets import EMPTY, MAX_ITEMS, evenly_padded, padded
 from data_pipeline.store.prepared import PreparedData
 from uscm_jax.core.limits import check_limits
 from uscm_jax.editing.attribution import FEWEST_ITEMS, Attributor, Method
 from uscm_jax.editing.diagnosis import Diagnosis, diagnoses, with_fault
 from uscm_jax.editing.reasons import Evidence
 from uscm_jax.editing.revision import Reviser, Revision
-from uscm_jax.editing.suggestion import Ranking, Suggester
+from uscm_jax.editing.suggestion import Suggester, Wish
 from uscm_jax.generation.exploring import Branch, first_tree
 from uscm_jax.generation.generator import Generator
 from uscm_jax.generation.history import History
@@ -31,7 +31,7 @@ from uscm_jax.generation.looks import Look
 from uscm_jax.generation.options import TEMPERATURE, Options
 from uscm_jax.generation.workshop import Workshop
 from uscm_jax.pages.notebook import Results
-from uscm_jax.rules import checking, roles
+from uscm_jax.rules import roles
 from uscm_jax.rules.options import USUAL, Rules
 from uscm_jax.runs.inputs import features_of
 from uscm_jax.runs.run import Run
@@ -258,26 +258,19 @@ class Stylist:
         """
         check_limits(top=top)
         rules.refuse_cap()
-        rows, book = self.rows(outfits, where, MAX_ITEMS - 1), self.rulebook(rules)
-        sets, codes = _evenly_padded(rows), np.full(len(rows), EMPTY, np.int32)
-        given: dict[int, np.ndarray] = {}
-        nothing = [None] * len(rows)
-        wishes = zip(rows, choices or nothing, categories or nothing, strict=True)
-        for at, (items, ids, category) in enumerate(wishes):
-            if category is not None:
-                codes[at] = category_code(category, where(at))
-            if ids is not None:
-                offered = np.unique(np.array(self.catalog.rows_of(ids, where(at)), int))
-                fits = (self.catalog.categories[offered] == codes[at]) | (category is None)
-                given[at] = offered[fits & checking.admits(book, items, offered)]
-        found: dict[int, Ranking] = {}
-        if given:
-            rankings = self.suggester.among(sets[list(given)], list(given.values()))
-            found.update(zip(given, rankings, strict=True))
-        if free := [at for at in range(len(rows)) if at not in given]:
-            mask = checking.additions(book, sets[free], codes[free])
-            found.update(zip(free, self.suggester.best(sets[free], mask, top), strict=True))
-        return [self.ids(found[at].items[:top]) for at in range(len(rows))]
+        rows, nothing = self.rows(outfits, where, MAX_ITEMS - 1), [None] * len(outfits)
+        wishes = [
+            Wish(
+                items,
+                EMPTY if category is None else category_code(category, where(at)),
+                None if ids is None else self.catalog.rows_of(ids, where(at)),
+            )
+            for at, (items, ids, category) in enumerate(
+                zip(rows, choices or nothing, categories or nothing, strict=True)
+            )
+        ]
+        found = self.suggester.within_rules(wishes, self.rulebook(rules), top)
+        return [self.ids(ranking.items[:top]) for ranking in found]
 
     def diagnose(
         self, outfits: Outfits, *, method: Method | None = None, where: Where = "outfit {}".format
@@ -316,7 +309,7 @@ class Stylist:
         check_limits(max_swaps=max_swaps)
         rules.refuse_cap()
         threshold = self.pass_mark if threshold is None else threshold
-        before = _evenly_padded(self._diagnosable(outfits, where))
+        before = evenly_padded(self._diagnosable(outfits, where))
         stays = np.zeros(before.shape, bool)
         for at, (outfit, ids) in enumerate(
             zip(before, locked or [None] * len(before), strict=True)
@@ -326,41 +319,8 @@ class Stylist:
                 raise InputError(where(at), "a locked id is not among the items", "add it to them")
             stays[at] = np.isin(outfit, kept)
         found, book = Results[Revision]([], self.catalog), self.rulebook(rules)
-        for sets, fixed, given in zip(
-            _batches(before), _batches(stays), _batches(outfits), strict=True
-        ):
-            mask, barred = (
-                functools.partial(checking.replacements, book),
-                checking.breaches(book, sets),
-            )
-            after, order = self._reviser.revise(sets, fixed, barred, mask, threshold, max_swaps)
-            faults = self.faults([self.ids(outfit) for outfit in after])
-            sound = ~(barred & ~fixed & (order == 0)).any(1) & [not fault for fault in faults]
-            scores = zip(
-                *(self.index.evaluate(x).value.tolist() for x in (after, sets)), strict=True
-            )
-            for new, old, numbers, (score, first), is_sound, held in zip(
-                map(self.catalog.ids_of, after, given),
-                map(list, given),
-                order,
-                scores,
-                sound.tolist(),
-                fixed,
-                strict=True,
-            ):
-                swaps = [(old[at], new[at]) for at in np.argsort(numbers) if numbers[at]]
-                score = score if swaps else first
-                found.append(
-                    Revision(
-                        new,
-                        old,
-                        score,
-                        first,
-                        is_sound and score >= threshold,
-                        swaps,
-                        bool(held[: len(old)].all()),
-                    )
-                )
+        for batch in zip(_batches(outfits), _batches(before), _batches(stays), strict=True):
+            found += self._reviser.revisions(*batch, book, threshold, max_swaps)
         return found
 
     def rows(
@@ -396,8 +356,3 @@ class Stylist:
 
 def _batches(outfits: Any) -> Iterator[Any]:
     return (outfits[at : at + OUTFITS_AT_ONCE] for at in range(0, len(outfits), OUTFITS_AT_ONCE))
-
-
-def _evenly_padded(rows: Sequence[Sequence[int]]) -> np.ndarray:
-    """To one of a few widths, so that few programs are compiled."""
-    return padded(rows, -(-max(map(len, rows), default=1) // 8) * 8)

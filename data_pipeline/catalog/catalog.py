@@ -39,7 +39,7 @@ def held_name(image: str) -> str | None:
     return f"{name[:2]}/{name[2:32]}"
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class Catalog:
     """N products, each one colourway.
 

@@ -29,3 +29,8 @@ def padded(sets: Sequence[Sequence[int]], places: int | None = None) -> np.ndarr
 def sizes(sets: Int[np.ndarray, "R S"]) -> np.ndarray:
     """The number of members of each padded set [..., S]."""
     return (sets != EMPTY).sum(-1)
+
+
+def evenly_padded(rows: Sequence[Sequence[int]]) -> np.ndarray:
+    """To one of a few widths, so that few programs are compiled."""
+    return padded(rows, -(-max(map(len, rows), default=1) // 8) * 8)

@@ -72,9 +72,7 @@ class Attributor:
         row, place = np.nonzero(sets != EMPTY)
         rests = sets[row]
         rests[np.arange(len(row)), place] = EMPTY
-        score, values = np.split(
-            self.index.evaluate(np.concatenate([sets, rests])).value, [len(sets)]
-        )
+        score, values = np.split(self.index.values(np.concatenate([sets, rests])), [len(sets)])
         gains = np.zeros(sets.shape, np.float32)
         gains[row, place] = values - score[row]
         return Blame(score, gains, self._mismatches(sets)[..., None] if with_pairs else None)

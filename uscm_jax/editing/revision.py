@@ -1,7 +1,7 @@
 """Mending outfits by same-category swaps, worst item first."""
 
 import functools
-from collections.abc import Callable
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 from typing import Any, TypedDict
 
@@ -18,6 +18,8 @@ from data_pipeline.outfits.sets import EMPTY
 from uscm_jax.editing.attribution import Attributor
 from uscm_jax.editing.suggestion import retrieve
 from uscm_jax.models.base import OutfitModel
+from uscm_jax.rules import checking, roles
+from uscm_jax.rules.rulebook import Rulebook
 from uscm_jax.scoring.index import Index, by_size, evaluate_sets
 
 SHORTLIST = 32
@@ -59,6 +61,30 @@ class Revision:
 class Reviser:
     attributor: Attributor
     categories: Int[np.ndarray, "N"]
+
+    def revisions(
+        self,
+        outfits: Sequence[Sequence[str]],
+        sets: Int[np.ndarray, "R S"],
+        locked: Bool[np.ndarray, "R S"],
+        book: Rulebook,
+        threshold: float,
+        max_swaps: int,
+    ) -> Iterator[Revision]:
+        """Under a shop's rules. `outfits` are the sets by their given ids, which are kept."""
+        catalog, barred = book.catalog, checking.breaches(book, sets)
+        mask = functools.partial(checking.replacements, book)
+        after, swap = self.revise(sets, locked, barred, mask, threshold, max_swaps)
+        is_left_barred = (barred & ~locked & (swap == 0)).any(1)
+        scores, firsts = (self.attributor.index.values(x).tolist() for x in (after, sets))
+        for at, (rows, old) in enumerate(zip(after, outfits, strict=True)):
+            new = catalog.ids_of(rows, old)
+            swaps = [(old[x], new[x]) for x in np.argsort(swap[at]) if swap[at, x]]
+            score = scores[at] if swaps else firsts[at]
+            fault = roles.fault(tuple(catalog.garments[row] for row in rows[: len(old)]))
+            passes = score >= threshold and not fault and not is_left_barred[at]
+            all_locked = bool(locked[at, : len(old)].all())
+            yield Revision(new, list(old), score, firsts[at], passes, swaps, all_locked)
 
     def revise(
         self,
@@ -112,7 +138,7 @@ class Reviser:
         rest = without(sets, leaving[:, None])[:, :-1]
         queries = self._queries(rest, leaving)
         found = retrieve(self._retriever, queries, SHORTLIST, sets, mask(rest, leaving))
-        values = self.attributor.index.evaluate(with_each(rest, found)).value.reshape(found.shape)
+        values = self.attributor.index.values(with_each(rest, found)).reshape(found.shape)
         values = np.where(found != EMPTY, values, -np.inf)
         return found[np.arange(len(found)), values.argmax(1)], values.max(1)
 

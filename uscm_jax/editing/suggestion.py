@@ -10,7 +10,9 @@ from jaxtyping import Array, Float, Int, PyTree
 
 import mcts
 from data_pipeline.compute.blocks import in_blocks
-from data_pipeline.outfits.sets import EMPTY
+from data_pipeline.outfits.sets import EMPTY, evenly_padded
+from uscm_jax.rules import checking
+from uscm_jax.rules.rulebook import Rulebook
 from uscm_jax.scoring.index import Index
 
 OUTFITS_AT_ONCE = 256
@@ -19,6 +21,14 @@ OUTFITS_AT_ONCE = 256
 class Ranking(NamedTuple):
     items: np.ndarray  # best first
     scores: np.ndarray
+
+
+class Wish(NamedTuple):
+    """An outfit's rows, and what narrows the candidates that may join it."""
+
+    items: list[int]
+    category: int  # EMPTY for any
+    choices: list[int] | None
 
 
 def retrieve(
@@ -43,6 +53,24 @@ class Suggester:
 
     index: Index
     rerank: int
+
+    def within_rules(self, wishes: Sequence[Wish], book: Rulebook, top: int) -> list[Ranking]:
+        sets = evenly_padded([wish.items for wish in wishes])
+        given: dict[int, np.ndarray] = {}
+        for at, (items, category, choices) in enumerate(wishes):
+            if choices is not None:
+                offered = np.unique(np.array(choices, int))
+                fits = (book.catalog.categories[offered] == category) | (category == EMPTY)
+                given[at] = offered[fits & checking.admits(book, items, offered)]
+        found: dict[int, Ranking] = {}
+        if given:
+            rankings = self.among(sets[list(given)], list(given.values()))
+            found.update(zip(given, rankings, strict=True))
+        if free := [at for at in range(len(wishes)) if at not in given]:
+            categories = np.array([wishes[at].category for at in free], np.int32)
+            mask = checking.additions(book, sets[free], categories)
+            found.update(zip(free, self.best(sets[free], mask, top), strict=True))
+        return [found[at] for at in range(len(wishes))]
 
     def among(
         self, sets: Int[np.ndarray, "R S"], candidates: Sequence[np.ndarray]
@@ -78,7 +106,7 @@ class Suggester:
             cosines = np.einsum("rd,rd->r", intent[row], embedding.latents[items])
             opinions.append(cosines / self.index.model.temperature)
         if len(items) and (given or intent is None or self.rerank):
-            opinions.append(self.index.evaluate(np.column_stack([items, sets[row]])).value)
+            opinions.append(self.index.values(np.column_stack([items, sets[row]])))
         scores = np.mean(opinions, axis=0) if len(items) else np.zeros(0)
         if embedding.popularity is not None and not given:
             scores += embedding.popularity[items]

@@ -64,7 +64,7 @@ class SeedSet:
 
         count = len(looks)
         return {
-            "s_neural": mean(self.judge.evaluate(looks).value) if self.judge else None,
+            "s_neural": mean(self.judge.values(looks)) if self.judge else None,
             "s_valid": mean(is_valid(counts)[~self.broken]),
             "category_jsd": estimate(
                 lambda at: jsd(worn[at].sum(0), really_worn[at].sum(0)), count

@@ -41,5 +41,5 @@ def revision_row(stylist: Stylist, eval_set: EvaluationSet, judge: Index) -> Row
     revisions = stylist.revise([stylist.ids(outfit) for outfit in before])
     after = padded([[stylist.catalog.rows[item] for item in each.items] for each in revisions])
     changed = np.array([bool(each.swaps) for each in revisions])
-    better = judge.evaluate(after).value > judge.evaluate(before).value
+    better = judge.values(after) > judge.values(before)
     return {"changed": mean(changed, sources), "improved": mean(better[changed], sources[changed])}

@@ -12,6 +12,7 @@ from jaxtyping import Float, Int
 import mcts
 from data_pipeline.outfits.questions import with_each
 from data_pipeline.outfits.sets import EMPTY, sizes
+from data_pipeline.store.centres import unit_rows
 from uscm_jax.core.metrics import Row, auc, estimate, hits, mean
 from uscm_jax.editing.suggestion import Ranking
 from uscm_jax.evaluation.evaluation_set import EvaluationSet
@@ -47,10 +48,10 @@ class TaskScores(NamedTuple):
 def model_scores(stylist: Stylist, eval_set: EvaluationSet, popularity: bool = True) -> TaskScores:
     """Without `popularity`, retrieval goes by the match alone, as the paper's models' does."""
     index, asked = stylist.index, eval_set.questions
-    scores = index.evaluate(asked.outfits).value
+    scores = index.values(asked.outfits)
     if not len(asked.blanks):
         return TaskScores(scores, {})
-    values = index.evaluate(with_each(asked.blanks, asked.choices)).value
+    values = index.values(with_each(asked.blanks, asked.choices))
     found = {"fitb_value": hits(values.reshape(asked.choices.shape), asked.answers)}
     if index.model.has_policy:
         intent, latents = (
@@ -83,8 +84,7 @@ def popularity_scores(eval_set: EvaluationSet) -> TaskScores:
 
 def cosine_scores(features: Float[np.ndarray, "N F"], eval_set: EvaluationSet) -> TaskScores:
     """Items go together as much as their raw features [N, F] are alike."""
-    vectors = np.array(features, np.float32)
-    vectors /= np.linalg.norm(vectors, axis=1, keepdims=True) + 1e-12
+    vectors = unit_rows(features)
 
     def summed(sets: Int[np.ndarray, "R S"]) -> np.ndarray:
         return np.sum([vectors[items] * (items != EMPTY)[:, None] for items in sets.T], axis=0)

@@ -15,6 +15,7 @@ from data_pipeline.catalog.photos import data_address
 from data_pipeline.io.errors import InputError
 from data_pipeline.io.lines import Lines
 from data_pipeline.outfits.sets import EMPTY, padded
+from data_pipeline.store.centres import unit_rows
 from uscm_jax.evaluation.methods import PLACES
 from uscm_jax.scoring.neighbours import nearest
 from uscm_jax.stylist import Stylist
@@ -40,8 +41,7 @@ class VLMBaseline:
         """[O, S] each seed [O, 2], then the nearest catalogue item to each line of its answer."""
         wishes = [_lines(answer)[:PLACES] for answer in self._answers(stylist, seeds)]
         features = stylist.data.features(stylist.run.encoder)
-        vectors = np.array(features.values, np.float32)
-        vectors /= np.linalg.norm(vectors, axis=1, keepdims=True) + 1e-12
+        vectors = unit_rows(features.values)
         texts = sorted({wish for some in wishes for wish in some})
         found: Any = nearest(vectors, features.embed_texts(texts), 1)[:, 0] if texts else []
         match = dict(zip(texts, found, strict=True))

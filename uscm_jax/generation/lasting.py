@@ -8,7 +8,6 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from data_pipeline.catalog.categories import category_code
 from data_pipeline.catalog.garments import NOT_WORN
 from data_pipeline.outfits.sets import MAX_ITEMS, padded, sizes
 from data_pipeline.outfits.verdicts import Stated
@@ -92,24 +91,12 @@ class Inheritance:
 
     def _approved(self, candidates: Sequence[Candidate]) -> Iterator[tuple[Slate, Look]]:
         """A merchandiser overrules taste and wearability, but not stock or the shop's rules."""
-
-        def can_be_sold(seed: list[int], added: list[int]) -> bool:
-            book = self.book
-            if book is None:
-                return True
-            rows, rules = seed + added, book.rules
-            held = book.catalog.categories[rows]
-            return bool(
-                (book.budget is None or book.quotas.cost[rows].sum() <= book.budget)
-                and rules.min_items <= len(rows) <= self.grower.options.max_items
-                and all(category_code(name, "require") in held for name in rules.require)
-                and book.quotas.fits(book.plan_of(seed).tags, None, np.array(added)).all()
-                and not checking.breaches(book, padded([rows]))[0, len(seed) :].any()
-            )
-
-        whole = [(x, rows) for x, rows, size in candidates if len(rows) == size]
+        book, most = self.book, self.grower.options.max_items
         sold = [
-            (x, rows) for x, rows in whole if can_be_sold(rows[: len(x.seed)], rows[len(x.seed) :])
+            (x, rows)
+            for x, rows, size in candidates
+            if len(rows) == size
+            and (not book or checking.can_be_sold(book, rows, len(x.seed), most))
         ]
         if unserved := len(candidates) - len(sold):
             log.info("%d approved looks are not served, for their stock or the rules", unserved)

@@ -7,6 +7,7 @@ import pyarrow as pa
 from jaxtyping import Float
 
 from data_pipeline.compute.blocks import in_row_blocks
+from data_pipeline.store.centres import unit_rows
 from data_pipeline.store.prepared import FeatureSet
 from uscm_jax.models import attributes
 
@@ -16,10 +17,7 @@ STRENGTH = 2.0  # logits of the policy for each standard deviation of likeness t
 def prompt_bias(prompt: str, features: FeatureSet, categories: np.ndarray) -> np.ndarray:
     """[N] a bonus for each item, by how its photo answers the prompt within its category."""
     (words,) = features.embed_texts([f"{prompt} fashion"])
-    blocks = (np.float32(x) for x in in_row_blocks(features.values))
-    likeness = np.concatenate(
-        [block @ words / (np.linalg.norm(block, axis=1) + 1e-12) for block in blocks]
-    )
+    likeness = np.concatenate([unit_rows(x) @ words for x in in_row_blocks(features.values)])
     own = categories[: len(likeness)]  # any external items follow, and are never added
     counts = np.maximum(np.bincount(own), 1)
     likeness -= (np.bincount(own, likeness) / counts)[own]

@@ -21,12 +21,11 @@ from uscm_jax.rules.rulebook import Rulebook
 class Workshop:
     def __init__(self, generator: Generator, catalog: Catalog, features: FeatureSet) -> None:
         self._generator, self._catalog, self._features = generator, catalog, features
-        self.attributes = functools.cache(self._attributes)
         self.rulebook = functools.lru_cache(8)(self._rulebook)
         self.steered = functools.lru_cache(4)(self._steered)
         self.clustered = functools.lru_cache(2)(self._clustered)
 
-    def _attributes(self) -> Float[np.ndarray, "N K"]:
+    def attributes(self) -> Float[np.ndarray, "N K"]:
         return attributes_of(self._catalog, self._features)
 
     def _rulebook(self, rules: Rules) -> Rulebook:

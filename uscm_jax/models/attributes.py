@@ -6,6 +6,7 @@ tower is loaded. Axes: N items, K values of all attributes, T those that can cla
 
 import functools
 import tomllib
+import weakref
 from importlib import resources
 from pathlib import Path
 from typing import NamedTuple
@@ -59,6 +60,8 @@ CLASHES = [_clash(**entry) for entry in TABLE["clashes"]]
 _ALL_COSTS = np.sum([clash.costs for clash in CLASHES], axis=0)
 CAN_CLASH = np.flatnonzero(_ALL_COSTS.any(0))
 COSTS: Float[np.ndarray, "T T"] = _ALL_COSTS[np.ix_(CAN_CLASH, CAN_CLASH)]
+# The model and the rules both ask. An answer lasts as long as its catalogue.
+_KNOWN = weakref.WeakKeyDictionary[Catalog, dict[str, np.ndarray]]()
 
 
 def knows(features: FeatureSet) -> bool:
@@ -96,6 +99,13 @@ def phrases_of(category: str) -> list[tuple[str, list[tuple[str, str]]]]:
 
 def attributes_of(catalog: Catalog, features: FeatureSet) -> Float[np.ndarray, "N K"]:
     """The chance of each value. Photos count only where `knows` holds; words always do."""
+    known = _KNOWN.setdefault(catalog, {})
+    if features.file not in known:
+        known[features.file] = _attributes_of(catalog, features)
+    return known[features.file]
+
+
+def _attributes_of(catalog: Catalog, features: FeatureSet) -> Float[np.ndarray, "N K"]:
     chances = np.zeros((len(catalog), len(VALUES)), np.float32)
     pictured = catalog.categories[: len(features.values) if knows(features) else 0]
     for code in np.unique(pictured).tolist():

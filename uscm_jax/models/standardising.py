@@ -13,6 +13,8 @@ import jax.numpy as jnp
 import numpy as np
 from jaxtyping import Float, PyTree
 
+from data_pipeline.store.centres import unit_rows
+
 
 def unit(x: jax.Array) -> jax.Array:
     return x * jax.lax.rsqrt(jnp.square(x).sum(-1, keepdims=True) + 1e-12)
@@ -30,7 +32,7 @@ def whitening(
     """Each stage's centre, and a matrix that raises each axis's variance to 1 - `strength`."""
     statistics = {}
     for number, stage in enumerate(stages(np.asarray(features, np.float32), widths)):
-        rows = stage / (np.linalg.norm(stage, axis=1, keepdims=True) + 1e-12)
+        rows = unit_rows(stage)
         centre = rows.mean(0, keepdims=True)
         variance, axes = np.linalg.eigh(np.float64((rows - centre).T @ (rows - centre) / len(rows)))
         scale = (np.abs(variance) + 0.01 * variance.mean() + 1e-12) ** (-strength / 2)

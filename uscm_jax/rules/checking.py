@@ -10,9 +10,9 @@ from jax.tree_util import Partial
 from jaxtyping import Array, Bool, Int
 
 import mcts
-from data_pipeline.catalog.categories import CATEGORIES
+from data_pipeline.catalog.categories import CATEGORIES, category_code
 from data_pipeline.compute.blocks import in_blocks
-from data_pipeline.outfits.sets import EMPTY
+from data_pipeline.outfits.sets import EMPTY, padded
 from mcts.quotas import QuotaState
 from uscm_jax.rules import roles
 from uscm_jax.rules.roles import PLACE
@@ -63,6 +63,18 @@ def breaches(book: Rulebook, sets: Int[np.ndarray, "R S"]) -> Bool[np.ndarray, "
         barred = np.bitwise_or.accumulate(quotas.bars[sets], axis=1)
         found[:, 1:] |= quotas.marks[sets[:, 1:]] & barred[:, :-1] != 0
     return found & (sets != EMPTY) & ~book.catalog.is_external[sets]
+
+
+def can_be_sold(book: Rulebook, look: list[int], seed: int, most: int) -> bool:
+    """Whether a look, whose first `seed` pieces are given, meets all rules but wearability."""
+    held, rules = book.catalog.categories[look], book.rules
+    return bool(
+        (book.budget is None or book.quotas.cost[look].sum() <= book.budget)
+        and rules.min_items <= len(look) <= most
+        and all(category_code(name, "require") in held for name in rules.require)
+        and book.quotas.fits(book.plan_of(look[:seed]).tags, None, np.array(look[seed:])).all()
+        and not breaches(book, padded([look]))[0, seed:].any()
+    )
 
 
 def survivors(

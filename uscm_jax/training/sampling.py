@@ -13,6 +13,7 @@ from jaxtyping import Int
 
 from data_pipeline.outfits import negatives
 from data_pipeline.outfits.sets import EMPTY, sizes
+from data_pipeline.store.centres import unit_rows
 from uscm_jax.models.base import Batch, Items
 from uscm_jax.runs.recipe import Recipe
 from uscm_jax.scoring.neighbours import nearest
@@ -48,8 +49,7 @@ class Sampler:
         )
         self.library = negatives.ReplacementPool(np.arange(len(self.categories)), self.categories)
         if recipe.look_alikes:
-            vectors = np.array(items.features, np.float32)
-            vectors /= np.linalg.norm(vectors, axis=1, keepdims=True) + 1e-12
+            vectors = unit_rows(items.features)
             self.look_alikes = nearest(vectors, vectors, self.places)
         trials = [self._draw(np.random.default_rng(trial)) for trial in range(TRIAL_DRAWS)]
         needs = np.array([_needs(batch) for batch in trials])

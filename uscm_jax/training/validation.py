@@ -47,13 +47,13 @@ class Validation:
         """AUC and fill-in-the-blank by value. Their mean picks the best checkpoint."""
         index = Index(model, variables, embed_items(model, variables, self.items))
         asked = self.questions
-        values = index.evaluate(asked.outfits).value
+        values = index.values(asked.outfits)
         pass_mark = float(np.quantile(values[asked.labels == 1], WEAK_SHARE))
         if not self.is_held_out:
             return Validated(step=step, selection_metric=0, pass_mark=pass_mark)
         scores = {"auc": auc(values, asked.labels)}
         if len(asked.blanks):
-            values = index.evaluate(with_each(asked.blanks, asked.choices)).value
+            values = index.values(with_each(asked.blanks, asked.choices))
             scores["fitb"] = float(hits(values.reshape(asked.choices.shape), asked.answers).mean())
         metric = sum(scores.values()) / len(scores)
         return Validated(step=step, selection_metric=metric, pass_mark=pass_mark, **scores)

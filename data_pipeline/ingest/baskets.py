@@ -10,6 +10,11 @@ from data_pipeline.io.errors import BadRows, InputError
 from data_pipeline.io.tables import Missing, plain, read_columns
 from data_pipeline.outfits.sets import BASKET, SPLITS, Outfit
 from data_pipeline.outfits.splits import split
+from data_pipeline.store.manifest import DataManifest
+from data_pipeline.store.parts import Damaged
+from data_pipeline.store.prepared import stored_outfits
+
+Splits = dict[str, list[Outfit]]
 
 HEADERS = {  # the last of each is Shopify's
     "order_id": ("order_id", "order", "order_number", "basket_id", "name"),
@@ -40,29 +45,45 @@ def read_baskets(path: Path, renames: Mapping[str, str], bad: BadRows) -> dict[s
     return orders
 
 
-def with_baskets(
-    splits: dict[str, list[Outfit]] | None, orders: Mapping[str, list[str]], catalog: Catalog
-) -> dict[str, list[Outfit]]:
-    """Beside stylists' outfits, baskets only train, and none may give a held-out outfit away."""
+def baskets_of(orders: Mapping[str, list[str]], catalog: Catalog) -> list[Outfit]:
     worn = (wearable_part(items, catalog) for items in orders.values())
     baskets = [
         Outfit(f"{BASKET}{n}", tuple(items)) for n, items in enumerate(worn) if len(items) > 1
     ]
     log.info("%d of %d orders hold products that can be worn together", len(baskets), len(orders))
+    return baskets
+
+
+def with_baskets(splits: Splits | None, baskets: list[Outfit], catalog: Catalog) -> Splits:
+    """Beside stylists' outfits, baskets only train, and none may give a held-out outfit away."""
     if not splits:
         if not baskets:
             raise InputError(
                 "--baskets", "no order holds two known products that go together", "check its ids"
             )
         return split(baskets)
-    held_in = collections.defaultdict(set)
+    held_in, known = collections.defaultdict(set), catalog.rows
     for outfit in (outfit for name in SPLITS[1:] for outfit in splits[name]):
         for item in outfit.items:
-            held_in[catalog.rows.get(item)].add(outfit.id)
+            held_in[known.get(item, item)].add(outfit.id)
     fresh = [
-        x for x in baskets if not set.intersection(*(held_in[catalog.rows[i]] for i in x.items))
+        x for x in baskets if not set.intersection(*(held_in[known.get(i, i)] for i in x.items))
     ]
     return splits | {"train": splits["train"] + fresh}
+
+
+def stored_apart(folder: Path, manifest: DataManifest | None) -> tuple[Splits | None, list[Outfit]]:
+    """A folder's own stylists' outfits and baskets, since a new table replaces only its kind."""
+    try:
+        found = {x: stored_outfits(folder, manifest, x) for x in SPLITS} if manifest else {}
+    except Damaged:
+        log.warning("The earlier outfits and baskets are damaged, so only tonight's are kept")
+        found = {}
+    styled = {
+        name: [x for x in each if not x.id.startswith(BASKET)] for name, each in found.items()
+    }
+    baskets = [x for each in found.values() for x in each if x.id.startswith(BASKET)]
+    return styled if any(styled.values()) else None, baskets
 
 
 def wearable_part(items: list[str], catalog: Catalog) -> list[str]:

@@ -16,7 +16,7 @@ from data_pipeline.encoders import (
     source_of,
 )
 from data_pipeline.ingest import categorising, gathering
-from data_pipeline.ingest.baskets import read_baskets, with_baskets
+from data_pipeline.ingest.baskets import baskets_of, read_baskets, stored_apart, with_baskets
 from data_pipeline.ingest.checking import Checker
 from data_pipeline.ingest.earlier import Earlier
 from data_pipeline.ingest.features import Encoding, other_features, with_centres
@@ -59,7 +59,7 @@ def prepare(
             given, and other encoders' features are brought up to date too.
         outfits: the outfit table.
         baskets: a table of orders, whose items count as weak outfits as far as they can be worn
-            together. With either table, the stored outfits of both are replaced.
+            together. Each of the two tables replaces only its own kind.
         encoder: `siglip`, `fashion-clip`, `resnet50`, `pixels`, or a model's hub name or folder.
             When absent, the one that `out` was last prepared with, or else `siglip`. Beside
             `features`, any name for what made them.
@@ -150,12 +150,16 @@ def prepare(
                 placeholders=sorted({*told.placeholders, *_placeholders(catalog)})
             ),
         )
-        if orders:
-            splits = with_baskets(splits, orders, catalog)
         if splits:
             records = questions_about(given.questions, splits, catalog)
-            questions = parts.write_questions(out, records) if records else None
-            fresh = fresh.changed(outfits=parts.write_outfits(out, splits), questions=questions)
+            fresh = fresh.changed(
+                questions=parts.write_questions(out, records) if records else None
+            )
+        if splits or orders:
+            styled, bought = stored_apart(out, manifest)
+            bought = baskets_of(orders, catalog) if orders else bought
+            splits = with_baskets(splits or styled, bought, catalog)
+            fresh = fresh.changed(outfits=parts.write_outfits(out, splits))
         parts.switch(out, fresh, manifest)
         gathering.drop_superseded(out / PHOTOS, filter(None, [catalog, earlier.catalog]))
     data = PreparedData.open(out)

@@ -15,7 +15,7 @@ from data_pipeline.sources import (
     polyvore_t,
     polyvore_u,
 )
-from data_pipeline.sources.base import OUTFIT_COLUMNS, Source
+from data_pipeline.sources.base import Source
 
 __all__ = ["Source", "read_source"]
 
@@ -44,7 +44,9 @@ def read_source(
             raise InputError(path, problem, "check the download") from error
     else:
         source = export.read(
-            path, {x: y for x, y in renames.items() if x not in (*OUTFIT_COLUMNS, "order_id")}, bad
+            path,
+            {x: y for x, y in renames.items() if x not in (*outfit_table.COLUMNS, "order_id")},
+            bad,
         )
     if outfits:
         source = outfit_table.with_outfits(source, outfits, renames, bad)

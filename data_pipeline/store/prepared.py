@@ -93,21 +93,10 @@ class PreparedData:
 
         The stored ones stay whole.
         """
-        from data_pipeline.store.dataset import read_outfits  # generation need not wait for TFDS
-
-        stored = self.manifest.outfits
-        if stored is None or not stored.splits[split]:
-            return []
-        try:
-            outfits = read_outfits(self.folder / stored.folder, split)
-        except Exception as error:  # TFDS and ArrayRecord raise many kinds
-            raise parts.Damaged(
-                self.folder / stored.folder, "prepare it again with --outfits"
-            ) from error
         rows, ids = self.catalog.rows, self.catalog.ids
         kept = (
             Outfit(name, tuple({ids[rows[i]]: 0 for i in items if i in rows}))
-            for name, items in outfits
+            for name, items in stored_outfits(self.folder, self.manifest, split)
         )
         return [outfit for outfit in kept if len(outfit.items) > 1]
 
@@ -132,6 +121,18 @@ class PreparedData:
         return fingerprint(
             parts, [self.catalog.column(name) for name in ("id", "category", "title")]
         )
+
+
+def stored_outfits(folder: Path, manifest: DataManifest, split: str) -> list[Outfit]:
+    from data_pipeline.store.dataset import read_outfits  # generation need not wait for TFDS
+
+    stored = manifest.outfits
+    if stored is None or not stored.splits[split]:
+        return []
+    try:
+        return read_outfits(folder / stored.folder, split)
+    except Exception as error:  # TFDS and ArrayRecord raise many kinds
+        raise parts.Damaged(folder / stored.folder, "prepare it again with --outfits") from error
 
 
 def open_catalog(folder: Path, manifest: DataManifest) -> tuple[Catalog, np.ndarray | None]:

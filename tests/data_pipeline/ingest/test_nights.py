@@ -95,3 +95,27 @@ def test_sizes_of_one_outfit_share_a_split(here):
     data = prepare("feed.csv", "data", outfits="outfits.csv", features="features.npy")
     splits = [{frozenset(outfit.items) for outfit in data.outfits(split)} for split in SPLITS]
     assert all(splits) and not any(a & b for a, b in itertools.combinations(splits, 2))
+
+
+def test_outfits_and_baskets_each_replace_only_their_own_kind(here, first):
+    def given(**tables):
+        for name, rows in tables.items():
+            header = {"outfits": "outfit_id,item_id,split", "baskets": "order_id,item_id"}[name]
+            (here / f"{name}.csv").write_text("\n".join([header, *rows.split()]))
+        data = night(**{name: f"{name}.csv" for name in tables})
+        return {"".join(sorted(x.items)) for split in SPLITS for x in data.outfits(split)}
+
+    assert given(outfits="1,a,train 1,j,train") == {"aj"}
+    assert given(baskets="7,b 7,j") == {"aj", "bj"}
+    assert given(outfits="1,c,train 1,j,train") == {"bj", "cj"}
+    assert given(baskets="7,d 7,j") == {"cj", "dj"}
+
+
+@pytest.mark.parametrize(
+    ("header", "columns", "kept"),
+    [("label", {}, 1), ("label", {"label": ""}, 2), ("fine", {"label": "fine"}, 1)],
+)
+def test_an_outfit_tables_label_can_be_named_or_ignored(here, first, header, columns, kept):
+    (here / "outfits.csv").write_text(f"outfit_id,item_id,{header}\n1,a,1\n1,j,1\n2,b,0\n2,c,0")
+    data = night(outfits="outfits.csv", columns=columns)
+    assert sum(len(data.outfits(split)) for split in SPLITS) == kept

@@ -17,6 +17,7 @@ class Estimate(TypedDict):
     value: float
     low: NotRequired[float]  # the ends of its 95% interval
     high: NotRequired[float]
+    seeds: NotRequired[list["Estimate"]]  # of each training seed, where it is their mean
 
 
 Row = dict[str, Estimate | None]  # by measure; None where there is nothing to measure
@@ -62,20 +63,18 @@ def estimate(measure: Callable[[np.ndarray], float], count: int) -> Estimate:
 
 
 def over_seeds(rows: Sequence[Row]) -> Row:
-    """The mean of one row for each training seed, all measured on the same questions.
-
-    Its interval joins the luck of the questions with Student's interval over the seeds.
-    """
-
-    def joined(figures: list[Estimate]) -> Estimate:
-        values = [figure["value"] for figure in figures]
-        luck = stats.t.ppf(0.975, len(values) - 1) * stats.sem(values) if len(values) > 1 else 0
-        value = float(np.mean(values))
-        reach = math.hypot(luck, np.mean([margin(figure) for figure in figures]))
-        return Estimate(value=value, low=value - reach, high=value + reach)
-
+    """The mean of one row for each training seed, all measured on the same questions."""
     found = {name: [figure for row in rows if (figure := row[name])] for name in rows[0]}
-    return {name: joined(figures) if figures else None for name, figures in found.items()}
+    return {name: _joined(figures) if figures else None for name, figures in found.items()}
+
+
+def lead(one: Estimate, other: Estimate) -> Estimate:
+    """Their difference, seed by seed, so that the luck of a run that both share cancels."""
+    seeds = one.get("seeds", [one]), other.get("seeds", [other])
+    pairs = zip(*seeds, strict=True) if len(seeds[0]) == len(seeds[1]) else [(one, other)]
+    return _joined(
+        [_around(x["value"] - y["value"], math.hypot(margin(x), margin(y))) for x, y in pairs]
+    )
 
 
 def margin(figure: Estimate) -> float:
@@ -90,3 +89,15 @@ def mean(values: np.ndarray, clusters: np.ndarray | None = None) -> Estimate | N
     cluster = np.unique(np.arange(len(values)) if clusters is None else clusters, False, True)[1]
     sums, counts = np.bincount(cluster, values), np.bincount(cluster)
     return estimate(lambda drawn: sums[drawn].sum() / counts[drawn].sum(), len(sums))
+
+
+def _joined(figures: list[Estimate]) -> Estimate:
+    """Their mean. Its interval joins the luck of the questions with Student's over the seeds."""
+    values = [figure["value"] for figure in figures]
+    luck = stats.t.ppf(0.975, len(values) - 1) * stats.sem(values) if len(values) > 1 else 0
+    reach = math.hypot(luck, np.mean([margin(figure) for figure in figures]))
+    return _around(float(np.mean(values)), reach) | {"seeds": figures}
+
+
+def _around(value: float, reach: float) -> Estimate:
+    return Estimate(value=value, low=value - reach, high=value + reach)

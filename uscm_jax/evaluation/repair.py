@@ -36,6 +36,8 @@ def diagnosis_rows(stylist: Stylist, eval_set: EvaluationSet) -> dict[str, Row]:
 def revision_row(stylist: Stylist, eval_set: EvaluationSet, judge: Index) -> Row:
     """The share that revision changes, and of those the share that the judge then prefers."""
     outfits, sources = planted(eval_set)
+    if not len(outfits):
+        return {}
     chosen = np.random.default_rng(0).permutation(len(outfits))[:MOST_REVISED]
     before, sources = outfits[chosen], sources[chosen]
     revisions = stylist.revise([stylist.ids(outfit) for outfit in before])

@@ -52,4 +52,4 @@ def cell(name: str, figure: Estimate | None) -> str:
 
 def protocol(notes: Mapping[str, Any]) -> str:
     facts = "; ".join(f"{name.replace('_', ' ')}: {fact}" for name, fact in notes.items())
-    return f"± is half of a 95% bootstrap interval. {facts[0].upper()}{facts[1:]}."
+    return f"± is half of a 95% interval. {facts[0].upper()}{facts[1:]}."

@@ -46,7 +46,7 @@ class TaskScores(NamedTuple):
 
 
 def model_scores(stylist: Stylist, eval_set: EvaluationSet, popularity: bool = True) -> TaskScores:
-    """Without `popularity`, retrieval goes by the match alone, as the paper's models' does."""
+    """Without `popularity`, the policy's match alone retrieves, as in the paper's models."""
     index, asked = stylist.index, eval_set.questions
     scores = index.values(asked.outfits)
     if not len(asked.blanks):
@@ -62,7 +62,7 @@ def model_scores(stylist: Stylist, eval_set: EvaluationSet, popularity: bool = T
         right, suggester = asked.choice(), stylist.suggester
         if not popularity:
             plain = dataclasses.replace(index, embedding=index.embedding._replace(popularity=None))
-            suggester = dataclasses.replace(suggester, index=plain)
+            suggester = dataclasses.replace(suggester, index=plain, rerank=0)
         found["fitb_suggest"] = _hits(suggester.among(asked.blanks, list(asked.choices)), right, 1)
         in_pool = mcts.Mask(
             Partial(_in_pool, jax.device_put(eval_set.pools)), eval_set.pools[right]

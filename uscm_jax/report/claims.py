@@ -1,9 +1,8 @@
 """A paper's claims, set against the measured intervals."""
 
-import math
 from collections.abc import Iterable, Mapping
 
-from uscm_jax.core.metrics import Row, margin
+from uscm_jax.core.metrics import Row, lead
 from uscm_jax.evaluation.tables import COLUMNS, cell
 
 LOWER_IS_BETTER = {"category_jsd"}
@@ -17,11 +16,12 @@ def verdicts(rows: Mapping[str, Row], claims: Iterable[Claim]) -> str:
     for winner, loser, measure in claims:
         one, other = rows[winner].get(measure), rows[loser].get(measure)
         if one and other:
-            lead = (one["value"] - other["value"]) * (-1 if measure in LOWER_IS_BETTER else 1)
-            verdict = "holds" if lead > 0 else "reversed"
-            if abs(lead) <= math.hypot(margin(one), margin(other)):
+            ahead = lead(other, one) if measure in LOWER_IS_BETTER else lead(one, other)
+            verdict = "holds" if ahead["value"] > 0 else "reversed"
+            if ahead["low"] <= 0 <= ahead["high"]:
                 verdict = "no clear difference"
             figures = f"{cell(measure, one)} against {cell(measure, other)}"
+            figures += f", a lead of {cell(measure, ahead)}"
             lines.append(
                 f"- {winner} beats {loser} in {COLUMNS[measure][0]}: **{verdict}** ({figures})"
             )

@@ -28,19 +28,24 @@ from uscm_jax.scoring.index import Index
 from uscm_jax.stylist import Stylist
 from uscm_jax.training.loop import fit
 
+PACKAGES = ("uscm_jax", "mcts", "data_pipeline")
+NO_PART_IN_MEASURING = ("cli", "server", "pages", "study", "ingest", "sources")
+NO_PART_IN_TRAINING = (*NO_PART_IN_MEASURING, "report", "evaluation", "editing")
+
 log = logging.getLogger(__name__)
 
 
 @functools.cache
-def code_digest(*folders: str) -> str:
-    """Of these folders of `uscm_jax`, or of all three packages. No stale figure is reused."""
+def code_digest(*without: str) -> str:
+    """Of all three packages, less these folders. No stale figure is reused."""
     root = Path(__file__).parents[2]
-    roots = [root / "uscm_jax" / x for x in folders] or [
-        root / x for x in ("uscm_jax", "mcts", "data_pipeline")
-    ]
-    paths = (path for each in roots for path in sorted(each.rglob("*")))
+    paths = (x for name in PACKAGES for x in sorted((root / name).rglob("*")))
     return fingerprint(
-        [file_digest(x) for x in paths if x.suffix in (".py", ".toml", ".safetensors")]
+        [
+            file_digest(x)
+            for x in paths
+            if x.suffix in (".py", ".toml", ".safetensors") and x.parent.name not in without
+        ]
     )
 
 
@@ -82,7 +87,11 @@ class Experiments:
     def measured(self, recipe: Recipe, what: str, measure: Callable[[Stylist], Any]) -> Any:
         """A measure of the recipe's run as JSON values. `what` must tell it from all others."""
         name = fingerprint(
-            self._name(recipe), self._name(self._judge_recipe), self.split, what, code_digest()
+            self._name(recipe),
+            self._name(self._judge_recipe),
+            self.split,
+            what,
+            code_digest(*NO_PART_IN_MEASURING),
         )
         path = self.folder / "measures" / f"{name}.json"
         if not path.exists():
@@ -145,5 +154,6 @@ class Experiments:
     def _name(self, recipe: Recipe) -> str:
         settings = self._shortened(recipe).to_json()
         data = self.data.fingerprint(features_for(recipe.model, self.data, self.encoder))
-        code = code_digest("models", "training", "runs")
-        return f"{settings['model']['name']}-{fingerprint(settings, data, code)}"
+        code, stored = code_digest(*NO_PART_IN_TRAINING), self.data.manifest
+        inputs = fingerprint(settings, data, stored.items, stored.variants, code)
+        return f"{settings['model']['name']}-{inputs}"

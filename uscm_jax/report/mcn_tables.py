@@ -28,8 +28,8 @@ def mcn_tables(experiments: Experiments) -> Iterator[str]:
     rows = {name: experiments.tasks(tuned(experiments, x)) for name, x in recipes.items()}
     yield "## MCN and its baselines"
     yield (
-        f"All have the same negatives and schedule, on cached features of {features.encoder.name}. "
-        "MCN has the paper's four losses, and not our pair loss."
+        f"All have the same batches and schedule, on cached features of {features.encoder.name}, "
+        "each with its own losses. MCN has the paper's four, and not our pair loss."
     )
     yield table(rows, "model")
     yield verdicts(rows, [("MCN", name, m) for name in baselines for m in ("auc", "fitb_value")])
@@ -39,16 +39,23 @@ def mcn_tables(experiments: Experiments) -> Iterator[str]:
 def mcn_ablations(experiments: Experiments) -> Iterator[str]:
     mcn = tuned(experiments, _as_published())
     layers = len(features_for(mcn.model, experiments.data, None).stages)
+    width = mcn.to_json()["model"]["width"]
     lesser = {
         "No projection": mcn.changed(projection=False),
         "No VSE": mcn.changed(vse_weight=0.0),
         **{f"Predictor of depth {depth}": mcn.changed(depth=depth) for depth in (0, 1)},
-        **{f"The deepest {n} of the stages": mcn.changed(layers=n) for n in range(1, layers)},
+        **{
+            f"The deepest {n} of the stages": mcn.changed(layers=n, width=width // layers * n)
+            for n in range(1, layers)
+        },
     }
-    ours = {"With our pair loss": mcn.changed(pair_weight=preset("mcn").model.pair_weight)}
+    ours = {"Preset default, with our pair loss": preset("mcn")}
     rows = {name: experiments.tasks(x) for name, x in ({"MCN": mcn} | lesser | ours).items()}
     yield "## MCN's ablations"
-    yield "Each row changes one thing. Without comparisons, MCN is the concatenation baseline."
+    yield (
+        "Each row but the last changes one thing, and keeps MCN's learning rate. Without "
+        "comparisons, MCN is the concatenation baseline."
+    )
     yield table(rows, "model")
     yield verdicts(rows, [("MCN", name, "auc") for name in lesser])
 
@@ -66,21 +73,23 @@ def repair_tables(experiments: Experiments) -> Iterator[str]:
             lambda s: repair.revision_row(s, experiments.eval_set, experiments.judge),
         )
 
-    default, mcn = preset(), preset("mcn")
+    default, mcn, ours = preset(), tuned(experiments, _as_published()), preset("mcn")
     methods = {
         "Default, removal": (default, "removal"),
         **{f"MCN, {method}": (mcn, method) for method in ("shortfall", "removal", "gradient")},
+        "MCN's preset default, shortfall": (ours, "shortfall"),
         "Chance": (default, "chance"),
     }
     suspects = {
         name: experiments.seeded(recipe, functools.partial(suspect, method))
         for name, (recipe, method) in methods.items()
     }
-    revisions = {"Default": default, "MCN": mcn}
+    revisions = {"Default": default, "MCN's preset default": ours}
     yield "## Diagnosis and revision"
     yield "Stylists' outfits with one planted intruder. Each run's default method comes first."
     yield table(suspects, "run and method")
     yield table({x: experiments.seeded(y, revision) for x, y in revisions.items()}, "revision by")
+    yield "These two do not compare: their pass marks differ, and their encoders may."
 
 
 def _as_published() -> Recipe:

@@ -10,6 +10,7 @@ from jaxtyping import Int
 
 from data_pipeline.catalog.categories import CODE
 from data_pipeline.io.errors import InputError
+from data_pipeline.io.files import fingerprint
 from data_pipeline.outfits.negatives import first
 from data_pipeline.outfits.questions import SEED_CATEGORIES
 from data_pipeline.outfits.sets import EMPTY, sizes
@@ -17,6 +18,7 @@ from data_pipeline.store.prepared import PreparedData
 from data_pipeline.store.subsets import subset
 from uscm_jax.core.metrics import Estimate, Row
 from uscm_jax.evaluation import methods
+from uscm_jax.evaluation.evaluation_set import EvaluationSet
 from uscm_jax.evaluation.tables import table
 from uscm_jax.evaluation.tasks import cosine_scores, model_scores
 from uscm_jax.report import plots, uscm_tables
@@ -25,6 +27,7 @@ from uscm_jax.report.tuning import tuned
 from uscm_jax.runs.inputs import features_for
 from uscm_jax.runs.presets import preset
 from uscm_jax.runs.recipe import Recipe
+from uscm_jax.runs.seen import Seen
 from uscm_jax.scoring.index import Index
 from uscm_jax.stylist import Stylist
 
@@ -110,33 +113,35 @@ def zero_shot(experiments: Experiments) -> Iterator[str]:
         yield "Not measured: this needs `--other` or `--across`."
         return
 
-    paper = preset("uscm", experiments.size)  # untuned, since valid holds both catalogues
+    paper = preset("uscm", experiments.size)
 
     def abroad(recipe: Recipe, what: str, measure: Callable[[Stylist], Any]) -> Any:
-        where = away.data.manifest.items, repr(away.data.manifest.outfits)
+        where = fingerprint(repr(away.data.manifest))
         return home.measured(
             recipe, f"{what} on {where}", lambda s: measure(Stylist(s.run, away.data))
         )
 
     seeds = _single_seeds(away.data, np.arange(len(away.data.catalog)))
     curves = {m: abroad(paper, f"steps at {m}", _stepped(seeds, m)) for m in (1, 100)}
-    yield f"{story}, with no further training."
+    yield f"{story}, with no further training. Both models are their presets, untuned."
     yield plots.zero_shot(curves[1], curves[100], experiments.folder / "zero-shot.png")
     yield (
         f"Without rules, the USCM's own mean final value is {curves[100]['final']:.2f} at M = 100 "
         f"and {curves[1]['final']:.2f} at M = 1."
     )
     if len(away.data.outfit_rows(experiments.split)):
+        trained = Seen.of(home.data.outfit_rows("train"), home.data.catalog)
+        asked = EvaluationSet.of(away.data, trained, experiments.split)
 
         def scores(stylist: Stylist) -> Row:
-            return model_scores(stylist, away.eval_set, popularity=False).row(away.eval_set)
+            return model_scores(stylist, asked, popularity=False).row(asked)
 
         rows = {
             name: home.seeded(recipe, lambda each: abroad(each, "tasks", scores))
             for name, recipe in {"Default, match alone": preset(), "USCM": paper}.items()
         }
-        features = features_for(paper.model, away.data, None).values
-        rows["Raw cosine"] = cosine_scores(features, away.eval_set).row(away.eval_set)
+        features = away.data.features(features_for(paper.model, home.data, None).encoder).values
+        rows["Raw cosine"] = cosine_scores(features, asked).row(asked)
         yield table(rows, "on the other catalogue")
 
 

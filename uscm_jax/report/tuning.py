@@ -25,6 +25,7 @@ def tuning_table(experiments: Experiments, recipes: Mapping[str, Recipe]) -> Ite
 
 
 def _trials(experiments: Experiments, recipe: Recipe) -> list[tuple[Recipe, Row]]:
+    _ = experiments.valid.eval_set  # data without valid outfits is refused before any training
     trials = (recipe.changed(learning_rate=recipe.learning_rate * x) for x in FACTORS)
     return [(trial, experiments.valid.tasks_of_run(trial)) for trial in trials]
 

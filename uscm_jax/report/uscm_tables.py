@@ -1,6 +1,7 @@
 """The USCM paper's tables. Each section yields blocks of Markdown."""
 
 import functools
+import math
 from collections.abc import Iterator
 
 from uscm_jax.evaluation import methods, tasks
@@ -13,46 +14,68 @@ from uscm_jax.runs.inputs import features_for
 from uscm_jax.runs.presets import preset
 from uscm_jax.runs.recipe import Recipe
 
+TRANSFORMERS = ("OutfitTransformer, with USCM's negatives", "OutfitTransformer")
 
-def paper(experiments: Experiments) -> Recipe:
-    return tuned(experiments, preset("uscm", experiments.size))
+
+def untuned(experiments: Experiments) -> dict[str, Recipe]:
+    """Of the last three, each differs from the next in one thing: the loss, then the negatives.
+
+    All are taken at their last step, since a checkpoint that is best by one head may not suit
+    the other.
+    """
+    uscm, other = (
+        preset(model, experiments.size).changed(checkpoints=1)
+        for model in ("uscm", "outfit-transformer")
+    )
+    return {
+        "USCM": uscm,
+        "USCM without robust negatives": uscm.changed(look_alikes=0),
+        "Separate models": uscm.changed(separate=True),
+        TRANSFORMERS[0]: other.changed(swaps=uscm.swaps, look_alikes=uscm.look_alikes),
+        TRANSFORMERS[1]: other,
+    }
+
+
+def paper(experiments: Experiments, name: str = "USCM") -> Recipe:
+    return tuned(experiments, untuned(experiments)[name])
 
 
 def type_aware(experiments: Experiments) -> tuple[Experiments, Recipe]:
     """With USCM's features, replacements and schedule, and where to train it so."""
-    uscm = preset("uscm", experiments.size)
+    uscm = untuned(experiments)["USCM"]
     alike = experiments.on(encoder=features_for(uscm.model, experiments.data, None).encoder)
     return alike, uscm.changed(model=TypeAware(), swaps=1, look_alikes=0)
 
 
 def task_tables(experiments: Experiments) -> Iterator[str]:
-    uscm, baselines = paper(experiments), _outfit_transformers(experiments)
-    rivals = {
-        "USCM without robust negatives": uscm.changed(look_alikes=0),
-        "Separate models": uscm.changed(separate=True),
-        **{name: tuned(experiments, recipe) for name, recipe in baselines.items()},
-    }
-    eval_set, features = experiments.eval_set, features_for(uscm.model, experiments.data, None)
-    rows = {
+    recipes, (alike, pairwise) = untuned(experiments), type_aware(experiments)
+    rows = {name: experiments.tasks(paper(experiments, name)) for name in recipes}
+    rows["Type-aware"] = alike.tasks(tuned(alike, pairwise))
+    claims = [("USCM", x, y) for x in list(rows)[1:] for y in ("auc", "fitb_policy", "recall_10")]
+    eval_set, features = experiments.eval_set, experiments.data.features(alike.encoder)
+    rows |= {
         "Default": experiments.tasks(preset(), popularity=True),
         "Default, match alone": experiments.tasks(preset()),
-        **{name: experiments.tasks(x) for name, x in ({"USCM": uscm} | rivals).items()},
+        "The judge, of one seed": experiments.tasks_of_run(preset("outfit-transformer", "judge")),
         "Popularity": tasks.popularity_scores(eval_set).row(eval_set),
         "Raw cosine": tasks.cosine_scores(features.values, eval_set).row(eval_set),
     }
     yield "## Compatibility, fill-in-the-blank and retrieval"
     yield table(rows, "model")
-    yield protocol(eval_set.notes | {"preset of the paper's models": experiments.size})
-    yield verdicts(
-        rows, [("USCM", r, m) for r in rivals for m in ("auc", "fitb_policy", "recall_10")]
+    yield (
+        "The default and the judge have our negatives and inputs, and are no part of the paper's "
+        "comparison. The default also reads the shop's words, and builds on the starter."
     )
-    yield from tuning_table(experiments, {"USCM": preset("uscm", experiments.size)} | baselines)
+    yield protocol(eval_set.notes | {"preset of the paper's models": experiments.size})
+    yield verdicts(rows, claims)
+    yield from tuning_table(experiments, recipes)
+    yield from tuning_table(alike, {"Type-aware": pairwise})
 
 
 def look_tables(experiments: Experiments) -> Iterator[str]:
-    uscm, searched, ours = paper(experiments), methods.searched, "LE-MCTS, M = 100"
+    uscm, searched = paper(experiments), methods.searched
+    ours, full = "LE-MCTS, M = 100", "LE-MCTS, M = 100, always to six items"
     free = functools.partial(experiments.looks, method=searched, rules="none")
-    baselines = {x: tuned(experiments, y) for x, y in _outfit_transformers(experiments).items()}
     alike, pairwise = type_aware(experiments)
     rows = {
         ours: free(uscm),
@@ -60,8 +83,9 @@ def look_tables(experiments: Experiments) -> Iterator[str]:
         "LE-MCTS, M = 1": free(uscm, simulations=1),
         "Beam search": experiments.looks(uscm, methods.beam_search),
         "Reranking": experiments.looks(uscm, methods.reranking),
-        "Separate models, M = 100": free(uscm.changed(separate=True)),
-        **{name: free(recipe, simulations=1) for name, recipe in baselines.items()},
+        "Separate models, M = 100": free(paper(experiments, "Separate models")),
+        **{name: free(paper(experiments, name), simulations=1) for name in TRANSFORMERS},
+        full: free(uscm, search={"min_gain": -math.inf}),
         "Type-aware": alike.looks(tuned(alike, pairwise), methods.best_of_samples),
         "Random": experiments.looks(uscm, methods.at_random),
         "Default, without its prior": free(preset()),
@@ -72,7 +96,6 @@ def look_tables(experiments: Experiments) -> Iterator[str]:
     ruled = {
         "Default": experiments.looks(preset(), searched),
         "Default, greedy": experiments.looks(preset(), searched, simulations=1),
-        "USCM, M = 100": experiments.looks(uscm, searched),
         "Stylists": seed_set.measure(seed_set.outfits),
     }
     yield "## Looks without rules"
@@ -80,14 +103,14 @@ def look_tables(experiments: Experiments) -> Iterator[str]:
     yield verdicts(
         rows,
         [
-            *((ours, r, "s_neural") for r in ("Type-aware", *baselines, "LE-MCTS, M = 1")),
+            *((ours, r, "s_neural") for r in (*TRANSFORMERS, "LE-MCTS, M = 1")),
             *((ours, r, "s_neural") for r in ("LE-MCTS, M = 10", "Beam search", "Reranking")),
-            *((ours, r, "category_jsd") for r in ("Random", *baselines, "Beam search")),
+            *((ours, r, "category_jsd") for r in ("Random", *TRANSFORMERS, "Beam search")),
+            (full, "Type-aware", "s_neural"),
             ("Reranking", ours, "category_jsd"),
             *((ours, "Separate models, M = 100", m) for m in ("category_jsd", "s_valid")),
         ],
     )
-    yield from tuning_table(alike, {"Type-aware": pairwise})
     yield "## Looks under the wearability rules"
     yield table(ruled, "method")
     yield (
@@ -95,14 +118,3 @@ def look_tables(experiments: Experiments) -> Iterator[str]:
         f"out the {seed_set.broken.sum()} seeds that already break its rule, and JSD leaves out "
         "the category `other`. Own value is each model's own, and compares its searches only."
     )
-
-
-def _outfit_transformers(experiments: Experiments) -> dict[str, Recipe]:
-    """The second differs from separate models in its ranking loss alone."""
-    own, uscm = (preset(model, experiments.size) for model in ("outfit-transformer", "uscm"))
-    return {
-        "OutfitTransformer": own,
-        "OutfitTransformer, with USCM's negatives": own.changed(
-            swaps=uscm.swaps, look_alikes=uscm.look_alikes
-        ),
-    }

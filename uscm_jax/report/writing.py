@@ -51,5 +51,7 @@ def write_report(
 def _method(experiments: Experiments) -> str:
     return (
         f"Models are measured on the {experiments.split} split, as the mean of "
-        f"{experiments.training_seeds} training seeds. ± covers both the seeds and the questions."
+        f"{experiments.training_seeds} training seeds. ± covers the questions and, with "
+        "several, the seeds. S_neural rests on one judge, and no verdict is corrected for the "
+        "number of claims."
     )

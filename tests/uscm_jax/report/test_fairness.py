@@ -51,3 +51,11 @@ def test_the_rate_is_chosen_on_valid_and_then_trained_with_each_seed(shop, tmp_p
     assert asked[:3] == [("valid", rate, 0) for rate in (0.3, 0.1, 0.9)]
     assert asked[3:] == [("test", 0.9, seed) for seed in range(3)]
     assert row["auc"]["value"] == pytest.approx(0.2)
+
+
+def test_the_luck_of_a_seed_that_two_rows_share_cancels():
+    rows = {
+        name: over_seeds([{"auc": figure(x + gain, 0.01)} for x in (0.6, 0.7, 0.8)])
+        for name, gain in {"A": 0.05, "B": 0}.items()
+    }
+    assert margin(rows["A"]["auc"]) > 0.2 and "**holds**" in verdicts(rows, [("A", "B", "auc")])

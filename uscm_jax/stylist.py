@@ -79,7 +79,7 @@ class Stylist:
             index, self.run.category_prior, catalog.categories, bonus=bonus, caution=recipe.caution
         )
         self.suggester, self.attributor = Suggester(index, recipe.rerank), Attributor(index)
-        self._reviser = Reviser(self.attributor, catalog.categories)
+        self._reviser = Reviser(self.attributor, catalog)
         self._workshop = Workshop(self.generator, catalog, self.features)
         self.rulebook = self._workshop.rulebook
 
@@ -158,7 +158,7 @@ class Stylist:
 
         Args:
             seeds: the items that each look must hold.
-            simulations: the search's budget for each added item; the run's own when absent.
+            simulations: of the search, for each added item; the run's own when absent.
             looks: how many different looks each seed gets. The first is the search's best, and
                 the others are sampled. If fewer are found, one more entry says so in its status.
             rules: the shop's own, on top of wearability. `none` is the paper's search: neither, no
@@ -179,7 +179,8 @@ class Stylist:
         """
         if not self.index.model.has_policy:
             raise InputError(self.run.folder, "this model cannot generate", "train a USCM")
-        if self.run.recipe.prior_weight and not self.run.manifest.category_prior:
+        made = self.run.manifest
+        if made.recipe.prior_weight and (made.step < made.steps or not made.category_prior):
             raise InputError(self.run.folder, "this run is unfinished", "repeat its `uscm train`")
         options = Options(
             looks=looks,

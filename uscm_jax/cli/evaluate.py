@@ -1,7 +1,7 @@
 """The evaluate command."""
 
 import json
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Literal
 
@@ -12,8 +12,10 @@ Split = Literal["train", "valid", "test"]
 
 @dataclass(frozen=True)
 class Evaluate(WithStylist):
-    """Measure a run on held-out outfits: its judgement, its looks and its repairs."""
+    """Measure a run on held-out outfits: its judgement, its looks and its revisions."""
 
+    out: Path | None = field(default=None, kw_only=True)
+    """The file for the tables, or for --json. Standard output when absent."""
     questions: Path | None = None
     """A folder of questions, in place of the data set's own or drawn ones."""
     split: Split = "test"

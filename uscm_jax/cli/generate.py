@@ -61,7 +61,7 @@ class Generate(WithStylist):
     title: str = "Lookbook"
     """The lookbook's heading."""
     simulations: int | None = None
-    """The search's budget for each added item; the run's own when absent."""
+    """The search's simulations for each added item; the run's own when absent."""
     looks: int = 1
     """Up to this many different looks for each seed."""
     rules: Literal["wearable", "none"] = "wearable"

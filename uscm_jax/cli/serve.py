@@ -23,7 +23,7 @@ class Serve:
     looks: Path | None = None
     """The night's looks, to review and to give to a shop's back end."""
     verdicts: Path = Path("verdicts.jsonl")
-    """Where verdicts and keepers are stored."""
+    """Where verdicts, and the looks that you keep, are stored."""
     dtype: Dtype = "float32"
     """Of the model's matrix products."""
     shop_rules: ShopRules = field(default_factory=Rules)

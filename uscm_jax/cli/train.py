@@ -19,7 +19,7 @@ class Train:
     """uscm, mcn, or a baseline: outfit-transformer, type-aware, pooling, concatenation,
     self-attention or bilstm."""
     preset: str = "default"
-    """default, or paper for the published settings."""
+    """default; for uscm and mcn, paper for the published settings. docs/usage.md has the rest."""
     encoder: str | None = None
     """Which of the data's feature sets to use; the latest that suits the model when absent."""
     init: Path | None = None
@@ -29,14 +29,14 @@ class Train:
     set: tuple[str, ...] = ()
     """Any setting of the recipe by its path, such as model.layers=3 search.c_puct=7."""
     config: Path | None = None
-    """A TOML file of such settings, which --set overrides."""
+    """A TOML file of such settings, which the other options override."""
     steps: int | None = None
     """In place of the preset's."""
     batch_size: int | None = None
     """In place of the preset's."""
     learning_rate: float | None = None
     """In place of the preset's."""
-    random_seed: int = 0
+    random_seed: int | None = None
     """Decides the first weights, the batches and dropout."""
     dtype: Dtype | None = None
     """Of the matrix products; the faster on this machine when absent."""
@@ -51,7 +51,7 @@ class Train:
 
         names = ("steps", "batch_size", "learning_rate", "random_seed")
         changes = {name: getattr(self, name) for name in names if getattr(self, name) is not None}
-        changes |= read_settings(self.config, self.set)
+        changes = read_settings(self.config, ()) | changes | read_settings(None, self.set)
         recipe = (
             fine_tuning(Run.open(self.init).recipe)
             if self.init

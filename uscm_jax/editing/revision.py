@@ -11,6 +11,7 @@ import numpy as np
 from jaxtyping import Array, Bool, Int, PyTree
 
 import mcts
+from data_pipeline.catalog.catalog import Catalog
 from data_pipeline.catalog.categories import CATEGORIES
 from data_pipeline.compute.compiling import compiled
 from data_pipeline.outfits.questions import with_each, without
@@ -60,7 +61,7 @@ class Revision:
 @dataclass(frozen=True)
 class Reviser:
     attributor: Attributor
-    categories: Int[np.ndarray, "N"]
+    catalog: Catalog
 
     def revisions(
         self,
@@ -72,7 +73,7 @@ class Reviser:
         max_swaps: int,
     ) -> Iterator[Revision]:
         """Under a shop's rules. `outfits` are the sets by their given ids, which are kept."""
-        catalog, barred = book.catalog, checking.breaches(book, sets)
+        catalog, barred = self.catalog, checking.breaches(book, sets)
         mask = functools.partial(checking.replacements, book)
         after, swap = self.revise(sets, locked, barred, mask, threshold, max_swaps)
         is_left_barred = (barred & ~locked & (swap == 0)).any(1)
@@ -147,7 +148,7 @@ class Reviser:
         index = self.attributor.index
         if index.model.has_policy:
             return index.evaluate(rest).intent
-        filled = np.column_stack([index.size + self.categories[leaving], rest])
+        filled = np.column_stack([index.size + self.catalog.categories[leaving], rest])
         program = functools.partial(_slopes, index.model, self._with_averages.weights)
         places, slopes = zip(*by_size(program, filled), strict=True)
         return np.concatenate(slopes)[np.argsort(np.concatenate(places))]
@@ -155,7 +156,7 @@ class Reviser:
     @functools.cached_property
     def _with_averages(self) -> Index:
         """The index, followed by an average item of each category."""
-        members = self.categories == np.arange(len(CATEGORIES))[:, None]
+        members = self.catalog.categories == np.arange(len(CATEGORIES))[:, None]
         shares = np.float32(members / np.maximum(members.sum(1, keepdims=True), 1))
 
         def average(column: np.ndarray) -> np.ndarray:

@@ -21,7 +21,8 @@ class Scaled(USCM):
 
 def test_set_and_config_reach_every_part_and_the_run_records_its_making(uscm, shop, tmp_path):
     (tmp_path / "my.toml").write_text(
-        "steps = 4\n[model]\nlayers = 3\nwidth = 16\nheads = 2\nfeedforward = 8\n"
+        "steps = 4\nlearning_rate = 0.5\n"
+        "[model]\nlayers = 3\nwidth = 16\nheads = 2\nfeedforward = 8\n"
     )
     settings = "model.layers=1", "search.c_puct=7", "pass_mark=0.5", "batch_size=8", "checkpoints=1"
     uscm(
@@ -34,12 +35,14 @@ def test_set_and_config_reach_every_part_and_the_run_records_its_making(uscm, sh
         "paper",
         "--config",
         tmp_path / "my.toml",
+        "--learning-rate=0.01",
         "--set",
         *settings,
     )
     run = Run.open(tmp_path / "run")
     assert (run.recipe.model.layers, run.recipe.model.width, run.recipe.search.c_puct) == (1, 16, 7)
     assert (run.manifest.steps, run.pass_mark, run.manifest.made_with.products) == (4, 0.5, 300)
+    assert run.recipe.learning_rate == 0.01
     with (tmp_path / "run/curves/curves.csv").open() as file:
         assert {"learning_rate", "loss/total", "valid/auc"} <= {
             x["name"] for x in csv.DictReader(file)

@@ -38,10 +38,8 @@ def _forward(x: jax.Array, y: jax.Array, dtype: Dtype) -> tuple[jax.Array, Any]:
 def _backward(dtype: Dtype, inputs: Any, grad: jax.Array) -> tuple[jax.Array, jax.Array]:
     x, y = inputs
     rows, grads = x.reshape(-1, len(y)), grad.reshape(-1, y.shape[1])
-    if dtype == "float32" or jax.default_backend() != "cpu":
-        return product(grad, y.T, dtype), product(rows.T, grads, dtype)
-    # XLA folds a bare transpose into the product, which a CPU then computes in float32.
-    return product(grad, y.T[:, ::-1], dtype)[..., ::-1], product(rows.T[::-1], grads, dtype)[::-1]
+    # A CPU computes these in float32. Forcing a layout that avoids that fails for some shapes.
+    return product(grad, y.T, dtype), product(rows.T, grads, dtype)
 
 
 product.defvjp(_forward, _backward)

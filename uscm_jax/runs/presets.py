@@ -26,8 +26,8 @@ _QUICK = Recipe(
     replacements="batch",
     partial_swaps=True,
 )
-# The paper's losses, negatives and search, at a size that a CPU trains in minutes. With a smaller
-# batch the policy does not learn the shape of a look in time.
+# The paper's losses, negatives and search, at a size that a CPU trains in minutes. With dropout or
+# a smaller batch, the policy does not learn the shape of a look in time.
 _SMALL = Recipe(
     USCM(),
     steps=2000,

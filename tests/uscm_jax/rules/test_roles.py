@@ -85,3 +85,4 @@ def test_what_cannot_be_worn_is_said_so(mixed, outfit, words):
     (found,) = mixed.diagnose([items])
     assert words in found.unwearable and words in found.summary and not found.passes
     assert mixed.faults([items, ["gown 0", "cardigan 0", "sandals 0"]]) == [found.unwearable, None]
+    assert words in mixed.revise([items], max_swaps=0)._repr_html_()

@@ -20,12 +20,12 @@ TRANSFORMERS = ("OutfitTransformer, with USCM's negatives", "OutfitTransformer")
 def untuned(experiments: Experiments) -> dict[str, Recipe]:
     """Of the last three, each differs from the next in one thing: the loss, then the negatives.
 
-    All are taken at their last step, since a checkpoint that is best by one head may not suit
-    the other.
+    Small ones are taken at their last step, since a checkpoint that is best by one head may not
+    suit the other. A run of hours keeps its checkpoints, so that it can resume.
     """
+    last = {"checkpoints": 1} if experiments.size == "paper-small" else {}
     uscm, other = (
-        preset(model, experiments.size).changed(checkpoints=1)
-        for model in ("uscm", "outfit-transformer")
+        preset(model, experiments.size).changed(**last) for model in ("uscm", "outfit-transformer")
     )
     return {
         "USCM": uscm,

@@ -130,9 +130,10 @@ def test_fine_tuning_starts_from_the_run_and_remembers_its_outfits(shop, stylist
     )
 
 
-def test_a_run_that_was_killed_before_its_prior_makes_no_looks(shop, run, tmp_path, refusal):
+@pytest.mark.parametrize("left", [{"category_prior": None}, {"step": 100}])
+def test_a_run_that_was_killed_before_its_end_makes_no_looks(shop, run, tmp_path, refusal, left):
     copy = shutil.copytree(run, tmp_path / "run")
-    RUN.write(copy, RUN.read(copy).changed(category_prior=None))
+    RUN.write(copy, RUN.read(copy).changed(**left))
     assert "this run is unfinished" in refusal(
         "generate", "--run", copy, "--data", shop.data, "--all"
     )

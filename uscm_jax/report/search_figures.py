@@ -31,7 +31,7 @@ from uscm_jax.runs.seen import Seen
 from uscm_jax.scoring.index import Index
 from uscm_jax.stylist import Stylist
 
-BUDGETS = (1, 3, 6, 16, 48)
+BUDGETS = (1, 6, 16, 48)  # up to 3, widening leaves the search greedy
 SEEDS_OF_A_CATEGORY = 85  # six categories then fill a batch
 
 

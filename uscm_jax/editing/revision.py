@@ -47,6 +47,7 @@ class Revision:
     passes: bool
     swaps: list[tuple[str, str]]  # what went out and what came in, in order
     all_locked: bool = False
+    unwearable: str | None = None  # why nobody could wear it
 
     def to_json(self) -> RevisionLine:
         return {
@@ -85,7 +86,7 @@ class Reviser:
             fault = roles.fault(tuple(catalog.garments[row] for row in rows[: len(old)]))
             passes = score >= threshold and not fault and not is_left_barred[at]
             all_locked = bool(locked[at, : len(old)].all())
-            yield Revision(new, list(old), score, firsts[at], passes, swaps, all_locked)
+            yield Revision(new, list(old), score, firsts[at], passes, swaps, all_locked, fault)
 
     def revise(
         self,

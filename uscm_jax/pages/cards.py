@@ -148,9 +148,6 @@ class _Pieces(dict[str, Piece]):
     def total(self, items: Sequence[str]) -> float | None:
         return total_price(self.catalog, [self[item].row for item in items])
 
-    def fault(self, items: Sequence[str]) -> str | None:
-        return roles.fault(tuple(self.catalog.garments[self[item].row] for item in items))
-
     def __missing__(self, item: str) -> Piece:
         catalog, row = self.catalog, self.catalog.rows[item]
         photo, place = (

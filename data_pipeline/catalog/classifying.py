@@ -90,6 +90,8 @@ def _weigh(evidence: tuple[Named, ...], category: str | None) -> Classified:
             garments = own
         elif _within(own, (x for each in evidence for x in each.overruled if not x.is_general)):
             garments = own
+        elif own[0].name == "dungarees" and garments[0].slot == "one-piece":  # as shops file them
+            garments = own
         elif named is evidence[-1]:
             doubt = Doubt.CONFLICT
     if wear in UNDRESSED and all(x.name == NOT_WORN and category for x in garments):

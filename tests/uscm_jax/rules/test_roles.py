@@ -10,7 +10,7 @@ WORDS = """
 bodysuit, blouse, t-shirt, shirt, sweater, cardigan, jeans, skirt, gown, kurta, kurta set,
 salwar, maternity jeans, bikini top, bikini briefs, swimsuit, pyjama trousers, pyjama shirt,
 snow boots, sandals, trainers, running shorts, sports t-shirt, cushion cover, beanie, wallet,
-handbag, necktie, hoop earrings, stud earrings
+handbag, necktie, hoop earrings, stud earrings, dungarees
 """
 NAMES = [" ".join(name.split()) for name in WORDS.split(",")]
 
@@ -43,6 +43,13 @@ def test_no_look_breaks_a_role(mixed):
         assert len(held & {"bodysuit", "blouse", "t-shirt", "shirt", "kurta", "kurta set"}) < 2
         assert not {"hoop earrings", "stud earrings"} <= held
         assert "cardigan" not in held or held & {"bodysuit", "blouse", "t-shirt", "shirt"}
+        assert "dungarees" not in held or held & {
+            "bodysuit",
+            "blouse",
+            "t-shirt",
+            "shirt",
+            "sweater",
+        }
         assert "necktie" not in held or "shirt" in held
         assert ("bikini top" in held) == ("bikini briefs" in held)
         assert ("pyjama trousers" in held) == (held == {"pyjama trousers", "pyjama shirt"})

@@ -82,15 +82,15 @@ def _weigh(evidence: tuple[Named, ...], category: str | None) -> Classified:
             continue
         agreeing = _within(own, garments)
         is_vague = all(x.is_general or (category and x.name == NOT_WORN) for x in garments)
+        # Shops file dungarees under jumpsuits.
+        is_misfiled = own[0].name == "dungarees" and all(x.slot == "one-piece" for x in garments)
         if agreeing:
             is_open = len(garments) > 1 and not all(x.is_general for x in agreeing)
             garments = agreeing if is_vague or is_open else _within(garments, own)
-        elif not garments or (is_vague and _may_replace(garments[0], own[0])):
+        elif not garments or is_misfiled or (is_vague and _may_replace(garments[0], own[0])):
             doubt = Doubt.TITLE if named is evidence[-1] and not garments else doubt
             garments = own
         elif _within(own, (x for each in evidence for x in each.overruled if not x.is_general)):
-            garments = own
-        elif own[0].name == "dungarees" and garments[0].slot == "one-piece":  # as shops file them
             garments = own
         elif named is evidence[-1]:
             doubt = Doubt.CONFLICT

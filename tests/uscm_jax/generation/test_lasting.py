@@ -154,9 +154,14 @@ def test_a_mistyped_verdicts_file_is_refused(refusal, shop, run, tmp_path):
     assert "verdict.jsonl" in refusal(*night, "--verdicts", tmp_path / "verdict.jsonl")
 
 
-def test_a_night_that_would_lose_every_look_keeps_the_last(refusal, shop, run, first, tmp_path):
+def test_a_night_that_would_lose_most_looks_keeps_the_last(
+    refusal, uscm, shop, run, first, tmp_path
+):
     out = write(tmp_path / "looks.jsonl", [look.to_json() for look in first])
     night = "generate", "--run", run, "--data", shop.data, "--all", "--previous", out, "--out", out
     published = out.read_bytes()
     assert "no seed has a fit look" in refusal(*night, "--budget", 1)
+    assert "would lose their look" in refusal(*night, "--budget", 110)
     assert out.read_bytes() == published
+    uscm(*night, "--budget", 250)
+    assert out.read_bytes() != published

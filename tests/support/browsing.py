@@ -12,6 +12,7 @@ import pytest
 import uvicorn
 from playwright.sync_api import expect, sync_playwright
 
+from uscm_jax.rules.options import USUAL
 from uscm_jax.server.app import create_app
 from uscm_jax.server.batcher import Batcher
 from uscm_jax.server.guard import Guard
@@ -34,8 +35,10 @@ def serving(app, token=None):
         thread.join()
 
 
-def studio(stylist, folder, looks=None, batcher=None, token=None):
-    app = create_app(Service(stylist), batcher or Batcher(), folder / "verdicts.jsonl", looks)
+def studio(stylist, folder, looks=None, batcher=None, token=None, rules=USUAL):
+    app = create_app(
+        Service(stylist), batcher or Batcher(), folder / "verdicts.jsonl", looks, rules
+    )
     return serving(app, token)
 
 

@@ -116,5 +116,5 @@ def create_app(
         caching = "no-store" if id.startswith(UPLOAD) else "private, max-age=600"
         return Response(content, headers={"Cache-Control": caching}, media_type="image/webp")
 
-    app.include_router(judging_routes(service, night, ledger, examples))
+    app.include_router(judging_routes(service, night, ledger, rules, examples))
     return finished(app)

@@ -7,6 +7,7 @@ from fastapi import APIRouter, Query
 from data_pipeline.io.errors import InputError
 from data_pipeline.outfits.verdicts import REJECTED, Stated, products
 from uscm_jax.generation.looks import look_id, total_price
+from uscm_jax.rules.options import Rules
 from uscm_jax.server import schemas
 from uscm_jax.server.examples import Examples
 from uscm_jax.server.holdings import UPLOAD
@@ -15,7 +16,9 @@ from uscm_jax.server.review import Night
 from uscm_jax.server.service import Answer, Service
 
 
-def judging_routes(service: Service, night: Night, ledger: Ledger, examples: Examples) -> APIRouter:
+def judging_routes(
+    service: Service, night: Night, ledger: Ledger, rules: Rules, examples: Examples
+) -> APIRouter:
     router = APIRouter(prefix="/api")
 
     def listed(looks: list[dict[str, Any]]) -> Answer:
@@ -80,8 +83,9 @@ def judging_routes(service: Service, night: Night, ledger: Ledger, examples: Exa
     @router.get("/looks")
     def published(id: Annotated[str, examples.query()]) -> Answer:
         """A product's looks to show: approved ones first, none rejected, and all in stock."""
-        catalog, looks = service.catalog, []
-        for look in night.published(id, catalog, ledger.verdicts(service.catalog.rows)):
+        book = service.holdings.shop.stylist.rulebook(rules)
+        catalog, looks = book.catalog, []
+        for look in night.published(id, book, ledger.verdicts(catalog.rows)):
             rows = catalog.rows_of(look.items, "id")
             looks.append(
                 line(look)

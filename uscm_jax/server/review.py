@@ -12,6 +12,8 @@ from data_pipeline.io.results import read_results
 from data_pipeline.outfits.verdicts import Stated, Verdicts, products
 from uscm_jax.generation.looks import Look
 from uscm_jax.generation.resemblance import Resemblance
+from uscm_jax.rules.checking import can_be_sold
+from uscm_jax.rules.rulebook import Rulebook
 
 
 class Entry(NamedTuple):
@@ -41,10 +43,15 @@ class Night:
             if not is_judged and all(item in known for item in entry.look.items):
                 yield entry
 
-    def published(self, item: str, catalog: Catalog, verdicts: Verdicts) -> list[Stated]:
-        """A product's approved looks, then its fit ones, as far as all can be sold now."""
+    def published(self, item: str, book: Rulebook, verdicts: Verdicts) -> list[Stated]:
+        """A product's approved looks that meet the rules, then its fit ones; all are in stock."""
+        catalog = book.catalog
         known, (row,) = catalog.rows, catalog.rows_of([item], "id")
-        approved = [x for x in verdicts.approved if [known.get(seed) for seed in x.seed] == [row]]
+        approved = [
+            x
+            for x in verdicts.approved
+            if [known.get(seed) for seed in x.seed] == [row] and _meets(book, x)
+        ]
         variants, owners = catalog.by_variant
         names = dict.fromkeys(
             [catalog.ids[row], *(variants.ids[at] for at in (owners == row).nonzero()[0])]
@@ -73,3 +80,8 @@ class Night:
                 if len(look.seed) == 1:
                     by_seed[look.seed[0]].append(entries[-1])
         return sorted(entries, key=lambda x: (x.status == "ok", x.score)), by_seed
+
+
+def _meets(book: Rulebook, look: Stated) -> bool:
+    rows = [book.catalog.rows[item] for item in look.items if item in book.catalog.rows]
+    return len(rows) == len(look.items) and can_be_sold(book, rows, len(look.seed), len(rows))

@@ -41,6 +41,19 @@ def test_the_api_gives_the_stylists_results(client, stylist):
     )
 
 
+@pytest.mark.parametrize(
+    ("rules", "shown"), [(Rules(), 1), (Rules(exclude=OUTFIT[1]), 0), (Rules(budget=1), 0)]
+)
+def test_an_approved_look_is_shown_when_the_night_would_serve_it(stylist, tmp_path, rules, shown):
+    with studio(stylist, tmp_path, rules=rules) as client:
+        client.post(
+            "/api/verdicts", json={"items": OUTFIT, "verdict": "approved"}
+        ).raise_for_status()
+        looks = client.get("/api/looks", params={"id": OUTFIT[0]}).json()["looks"]
+    (tonight,) = stylist.complete([OUTFIT[:1]], rules=rules, verdicts=tmp_path / "verdicts.jsonl")
+    assert len(looks) == (tonight.items == OUTFIT) == shown
+
+
 def test_every_route_works_with_the_example_that_the_docs_offer(client, shop):
     described = client.get("/openapi.json").json()
     assert all(

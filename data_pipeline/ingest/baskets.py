@@ -72,11 +72,18 @@ def with_baskets(splits: Splits | None, baskets: list[Outfit], catalog: Catalog)
     return splits | {"train": splits["train"] + fresh}
 
 
-def stored_apart(folder: Path, manifest: DataManifest | None) -> tuple[Splits | None, list[Outfit]]:
-    """A folder's own stylists' outfits and baskets, since a new table replaces only its kind."""
+def stored_apart(
+    folder: Path, manifest: DataManifest | None, has_outfits: bool
+) -> tuple[Splits | None, list[Outfit]]:
+    """A folder's own stylists' outfits and baskets, since a new table replaces only its kind.
+
+    Damaged ones are given up only if tonight `has_outfits` to put in their place.
+    """
     try:
         found = {x: stored_outfits(folder, manifest, x) for x in SPLITS} if manifest else {}
     except Damaged:
+        if not has_outfits:
+            raise
         log.warning("The earlier outfits and baskets are damaged, so only tonight's are kept")
         found = {}
     styled = {

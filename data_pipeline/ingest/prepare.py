@@ -156,7 +156,7 @@ def prepare(
                 questions=parts.write_questions(out, records) if records else None
             )
         if splits or orders:
-            styled, bought = stored_apart(out, manifest)
+            styled, bought = stored_apart(out, manifest, bool(splits))
             bought = baskets_of(orders, catalog) if orders else bought
             splits = with_baskets(splits or styled, bought, catalog)
             fresh = fresh.changed(outfits=parts.write_outfits(out, splits))

@@ -110,6 +110,12 @@ def test_outfits_and_baskets_each_replace_only_their_own_kind(here, first):
     assert given(outfits="1,c,train 1,j,train") == {"bj", "cj"}
     assert given(baskets="7,d 7,j") == {"cj", "dj"}
 
+    for path in here.glob("data/outfits-*/**/*array_record*"):
+        path.write_bytes(b"damaged")
+    with pytest.raises(InputError, match="damaged; prepare it again with --outfits"):
+        given(baskets="7,e 7,j")
+    assert given(outfits="1,a,train 1,j,train", baskets="7,e 7,j") == {"aj", "ej"}
+
 
 @pytest.mark.parametrize(
     ("header", "columns", "kept"),

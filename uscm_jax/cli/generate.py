@@ -133,14 +133,13 @@ def _told(looks: Iterable["Look"], job: "Job") -> Iterator["Look"]:
 
     statuses, uses = collections.Counter[str](), collections.Counter[str]()
     seeds, catalog = sum(map(len, job.groups)), job.catalog
-    had_look = {look.seed for look in job.history.published}
-    has_look: dict[tuple[str, ...], bool] = collections.defaultdict(bool)  # of those, if for sale
+    has_look: dict[tuple[str, ...], bool] = collections.defaultdict(bool)  # of seeds for sale
     for look in tqdm(
         looks, "Generating", seeds * job.options.looks, unit=" looks", disable=None, delay=1
     ):
         statuses[look.status] += 1
         uses.update(look.items[len(look.seed) :])
-        if tuple(look.seed) in had_look and look.code is not Status.NOT_FOR_SALE:
+        if look.code is not Status.NOT_FOR_SALE:
             has_look[tuple(look.seed)] |= look.is_ok
         yield look
     log.info(
@@ -149,19 +148,13 @@ def _told(looks: Iterable["Look"], job: "Job") -> Iterator["Look"]:
     )
     if job.history.published:
         log.info("%d of %d seeds needed a search", len(job.due), seeds)
-        if job.options.for_sale_only and statuses:
-            _refuse_losses(list(has_look.values()), statuses[Status.OK.value])
+        had = len(has_look.keys() & {look.seed for look in job.history.published})
+        if job.options.for_sale_only and 2 * (have := sum(has_look.values())) < had:
+            remedy = "check the feed and the rules, or leave --previous out to accept this"
+            raise InputError("generate", f"{have} seeds have a fit look, where {had} had", remedy)
     if common := [
         f"{item} “{catalog.title(catalog.rows[item])}” ({count})"
         for item, count in uses.most_common(MOST_USED)
         if count > 1
     ]:
         log.info("Most used: %s", ", ".join(common))
-
-
-def _refuse_losses(kept: list[bool], fit: int) -> None:
-    remedy = "check the feed and the rules, or leave --previous out to accept this"
-    if not fit:
-        raise InputError("generate", "no seed has a fit look any more", remedy)
-    if 2 * (lost := kept.count(False)) > len(kept):
-        raise InputError("generate", f"{lost} of {len(kept)} seeds would lose their look", remedy)

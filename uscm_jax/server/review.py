@@ -11,6 +11,7 @@ from data_pipeline.io.errors import InputError
 from data_pipeline.io.results import read_results
 from data_pipeline.outfits.verdicts import Stated, Verdicts, products
 from uscm_jax.generation.looks import Look
+from uscm_jax.generation.options import Options
 from uscm_jax.generation.resemblance import Resemblance
 from uscm_jax.rules.checking import can_be_sold
 from uscm_jax.rules.rulebook import Rulebook
@@ -84,4 +85,6 @@ class Night:
 
 def _meets(book: Rulebook, look: Stated) -> bool:
     rows = [book.catalog.rows[item] for item in look.items if item in book.catalog.rows]
-    return len(rows) == len(look.items) and can_be_sold(book, rows, len(look.seed), len(rows))
+    return len(rows) == len(look.items) and can_be_sold(
+        book, rows, len(look.seed), Options.max_items
+    )

@@ -160,8 +160,16 @@ def test_a_night_that_would_lose_most_looks_keeps_the_last(
     out = write(tmp_path / "looks.jsonl", [look.to_json() for look in first])
     night = "generate", "--run", run, "--data", shop.data, "--all", "--previous", out, "--out", out
     published = out.read_bytes()
-    assert "no seed has a fit look" in refusal(*night, "--budget", 1)
-    assert "would lose their look" in refusal(*night, "--budget", 110)
+    assert "0 seeds have a fit look" in refusal(*night, "--budget", 1)
+    assert "seeds have a fit look, where" in refusal(*night, "--budget", 110)
     assert out.read_bytes() == published
     uscm(*night, "--budget", 250)
     assert out.read_bytes() != published
+
+
+def test_a_shard_with_nothing_for_sale_has_lost_nothing(uscm, shop, run, first, tmp_path):
+    restocked(shop, run, tmp_path, lambda row: row | {"in_stock": row["id"] != "W0000"})
+    previous = write(tmp_path / "looks.jsonl", [look.to_json() for look in first])
+    night = "generate", "--run", run, "--data", tmp_path / "data", "--all", "--previous", previous
+    (line,) = uscm(*night, "--shards", 300)
+    assert line["status"].startswith("not for sale")

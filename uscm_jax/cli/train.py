@@ -51,7 +51,7 @@ class Train:
 
         names = ("steps", "batch_size", "learning_rate", "random_seed")
         changes = {name: getattr(self, name) for name in names if getattr(self, name) is not None}
-        changes = read_settings(self.config, ()) | changes | read_settings(None, self.set)
+        changes |= read_settings(None, self.set)
         recipe = (
             fine_tuning(Run.open(self.init).recipe)
             if self.init
@@ -60,7 +60,7 @@ class Train:
         fit(
             self.data,
             self.out,
-            recipe.set(changes),
+            recipe.set(read_settings(self.config, ())).set(changes),
             encoder=self.encoder,
             init=self.init,
             verdicts=self.verdicts,

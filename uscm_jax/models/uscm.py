@@ -9,6 +9,7 @@ from jaxtyping import Array, Float, Int, PyTree
 
 from data_pipeline.catalog.catalog import Catalog
 from data_pipeline.compute.precision import Linear
+from data_pipeline.io.errors import InputError
 from data_pipeline.outfits.sets import EMPTY
 from data_pipeline.store.prepared import FeatureSet
 from uscm_jax.models import style, taste
@@ -78,6 +79,9 @@ class USCM(OutfitModel):
         )
 
     def setup(self) -> None:
+        if not self.width or self.width % self.heads:
+            problem = f"{self.width} cannot be shared among {self.heads} heads"
+            raise InputError("model.width", problem, "give a multiple of model.heads")
         size = EncoderSize(self.width, self.layers, self.heads, self.feedforward, self.dropout)
         self.encoder = SetEncoder(size, self.dtype)
         self.project = Linear(self.width, self.dtype, use_bias=False)

@@ -13,8 +13,9 @@ import numpy as np
 
 from data_pipeline.encoders import Identity
 from data_pipeline.io.errors import InputError
-from data_pipeline.io.files import file_digest, fingerprint, replacing
+from data_pipeline.io.files import fingerprint, replacing
 from data_pipeline.store.prepared import PreparedData
+from uscm_jax.core.code import measuring_digest, training_digest
 from uscm_jax.core.metrics import Row, mean, over_seeds
 from uscm_jax.evaluation import tasks
 from uscm_jax.evaluation.evaluation_set import EvaluationSet
@@ -28,25 +29,7 @@ from uscm_jax.scoring.index import Index
 from uscm_jax.stylist import Stylist
 from uscm_jax.training.loop import fit
 
-PACKAGES = ("uscm_jax", "mcts", "data_pipeline")
-NO_PART_IN_MEASURING = ("cli", "server", "pages", "study", "ingest", "sources")
-NO_PART_IN_TRAINING = (*NO_PART_IN_MEASURING, "report", "evaluation", "editing")
-
 log = logging.getLogger(__name__)
-
-
-@functools.cache
-def code_digest(*without: str) -> str:
-    """Of all three packages, less these folders. No stale figure is reused."""
-    root = Path(__file__).parents[2]
-    paths = (x for name in PACKAGES for x in sorted((root / name).rglob("*")))
-    return fingerprint(
-        [
-            file_digest(x)
-            for x in paths
-            if x.suffix in (".py", ".toml", ".safetensors") and x.parent.name not in without
-        ]
-    )
 
 
 @dataclass(frozen=True)
@@ -91,7 +74,7 @@ class Experiments:
             self._name(self._judge_recipe),
             self.split,
             what,
-            code_digest(*NO_PART_IN_MEASURING),
+            measuring_digest(),
         )
         path = self.folder / "measures" / f"{name}.json"
         if not path.exists():
@@ -110,12 +93,13 @@ class Experiments:
         return self.seeded(recipe, functools.partial(self.tasks_of_run, popularity=popularity))
 
     def tasks_of_run(self, recipe: Recipe, popularity: bool = False) -> Row:
-        def measure(stylist: Stylist) -> Row:
-            scores = tasks.model_scores(stylist, self.eval_set, popularity)
-            unseen = scores.row(self.eval_set, unseen_only=True)
-            return scores.row(self.eval_set) | {"unseen_recall_10": unseen.get("recall_10")}
-
+        measure = functools.partial(self.tasks_of, popularity=popularity)
         return self.measured(recipe, f"tasks, popularity {popularity}", measure)
+
+    def tasks_of(self, stylist: Stylist, popularity: bool = False) -> Row:
+        scores = tasks.model_scores(stylist, self.eval_set, popularity)
+        unseen = scores.row(self.eval_set, unseen_only=True)
+        return scores.row(self.eval_set) | {"unseen_recall_10": unseen.get("recall_10")}
 
     def looks(self, recipe: Recipe, method: Callable[..., np.ndarray], **options: Any) -> Row:
         """Over the training seeds."""
@@ -154,6 +138,6 @@ class Experiments:
     def _name(self, recipe: Recipe) -> str:
         settings = self._shortened(recipe).to_json()
         data = self.data.fingerprint(features_for(recipe.model, self.data, self.encoder))
-        code, stored = code_digest(*NO_PART_IN_TRAINING), self.data.manifest
+        code, stored = training_digest(), self.data.manifest
         inputs = fingerprint(settings, data, stored.items, stored.variants, code)
         return f"{settings['model']['name']}-{inputs}"

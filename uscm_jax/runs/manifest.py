@@ -20,7 +20,7 @@ class Validated(Manifest, frozen=True):
 
 
 class MadeWith(Manifest, frozen=True):
-    version: str  # of this package
+    version: str  # of this package, and after "+" a digest of the code that trains
     jax: str
     dtype: str
     outfits: int  # for training
@@ -33,7 +33,7 @@ class RunManifest(Manifest, frozen=True):
     feature_width: int
     data: str  # a fingerprint of all that training reads
     init: str | None  # a fingerprint of the weights that it started from
-    steps: int  # all that it takes; the recipe has only the fewest
+    steps: int  # as in the recipe, unless that counts epochs
     made_with: MadeWith | None = None  # absent in version 1
     step: int = 0  # of the latest checkpoint
     best: Validated | None = None

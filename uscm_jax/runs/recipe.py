@@ -2,7 +2,7 @@
 
 import dataclasses
 import math
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 from typing import Annotated, Any, Literal
 
@@ -12,6 +12,20 @@ import mcts
 from data_pipeline.io.errors import InputError
 from uscm_jax.models import OutfitModel, kind_named, name_of
 from uscm_jax.runs.settings import fields_of, with_settings
+
+RANGES: dict[str, tuple[str, Callable[[float], bool]]] = {  # of the recipe's and the model's fields
+    "a positive number": (
+        "steps batch_size learning_rate checkpoints max_items heads feedforward latent "
+        "temperature tower_hidden tower_width tower_temperature",
+        lambda x: 0 < x < math.inf,
+    ),
+    "0 or more": (
+        "epochs weight_decay swaps look_alikes rerank width layers depth towers word_buckets",
+        lambda x: 0 <= x < math.inf,
+    ),
+    "a share below 1": ("dropout input_dropout tower_dropout", lambda x: 0 <= x < 1),
+    "0 to 1": ("warm_up whitening set_share starter_share", lambda x: 0 <= x <= 1),
+}
 
 
 def _model_to_json(model: OutfitModel) -> dict[str, Any]:
@@ -67,11 +81,11 @@ class Recipe:
     pass_mark: float | None = None  # a score that needs no revision; from validation when absent
 
     def __post_init__(self) -> None:
-        for name in ("steps", "batch_size", "learning_rate"):
-            if not 0 < getattr(self, name) < math.inf:
-                raise InputError(
-                    name, f"{getattr(self, name)} cannot be used", "give a positive number"
-                )
+        settings = _model_to_json(self.model) | vars(self)
+        for wanted, (names, holds) in RANGES.items():
+            for name in names.split():
+                if name in settings and not holds(settings[name]):
+                    raise InputError(name, f"{settings[name]} cannot be used", f"give {wanted}")
         if not 0 <= self.random_seed < 2**31:
             raise InputError(
                 "random_seed", f"{self.random_seed} is out of range", "give 0 to 2^31 - 1"

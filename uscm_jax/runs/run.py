@@ -85,8 +85,9 @@ def claim(folder: Path, fresh: RunManifest, seen: Seen) -> Iterator[RunManifest]
                 RUN.write(folder, fresh)
         devices.wait_for_all("claimed")
         manifest = RUN.read(folder)
+        begun = manifest.changed(recipe=manifest.recipe.set({"steps": manifest.steps}))
         for name in ("recipe", "encoder", "data", "init"):
-            if getattr(manifest, name) not in (getattr(fresh, name), UNKNOWN):
+            if getattr(begun, name) not in (getattr(fresh, name), UNKNOWN):
                 problem = f"this run was started with different {name} settings"
                 raise InputError(
                     folder, problem, "repeat its command to resume, or choose a new --out"

@@ -42,7 +42,10 @@ def load_index(run: Run, data: PreparedData, dtype: Dtype = "float32") -> Index:
     )
     signature = fingerprint(features.file, repr(model), arrays, code)
     path = cache.folder() / "embeddings" / f"{signature}.safetensors"
-    if (embedding := _read(path, embedding_shapes(model, variables, items))) is None:
+    embedding: Embedding | None
+    if type(model) not in models.MODELS.values():  # the signature does not cover its code
+        embedding = embed_items(model, variables, items)
+    elif (embedding := _read(path, embedding_shapes(model, variables, items))) is None:
         embedding = embed_items(model, variables, items)
         with contextlib.suppress(
             OSError, SafetensorError

@@ -16,6 +16,7 @@ from data_pipeline.encoders import Identity
 from data_pipeline.io.errors import InputError
 from data_pipeline.store.prepared import FeatureSet, PreparedData
 from uscm_jax.core import devices
+from uscm_jax.core.code import training_digest
 from uscm_jax.models import USCM, OutfitModel, attributes
 from uscm_jax.runs import checkpoints
 from uscm_jax.runs import run as runs
@@ -81,6 +82,7 @@ def fit(
         if parent
         else _suited(recipe, features, is_styled)
     )
+    recipe = recipe.set({"steps": recipe.steps_for(len(training))})
     # A few outfits, or baskets, say little of the shape of a look.
     lender = parent or (
         Run.open(None) if getattr(recipe.model, "starter_share", 0) and recipe.on_starter else None
@@ -92,14 +94,14 @@ def fit(
         feature_width=features.values.shape[1],
         data=prepared.fingerprint(features) + (array_digest(examples)[:16] if verdicts else ""),
         made_with=MadeWith(
-            version=version("uscm-jax"),
+            version=f"{version('uscm-jax')}+{training_digest()[:8]}",
             jax=jax.__version__,
             dtype=dtype,
             outfits=len(training),
             products=len(catalog),
         ),
         init=array_digest(parent.variables)[:16] if parent else None,
-        steps=recipe.steps_for(len(training)),
+        steps=recipe.steps,
         category_prior=lender.manifest.category_prior if lender and borrows else None,
     )
     seen = Seen.joined(

@@ -2,12 +2,16 @@
 
 import csv
 import json
+import shutil
 
+import jax
 import numpy as np
 import pytest
 
 from uscm_jax import InputError, Stylist, fit, prepare, preset
+from uscm_jax.core.code import training_digest
 from uscm_jax.models import USCM, kind_named
+from uscm_jax.runs.manifest import RUN
 from uscm_jax.runs.run import Run
 
 
@@ -21,7 +25,7 @@ class Scaled(USCM):
 
 def test_set_and_config_reach_every_part_and_the_run_records_its_making(uscm, shop, tmp_path):
     (tmp_path / "my.toml").write_text(
-        "steps = 4\nlearning_rate = 0.5\n"
+        "epochs = 40\nlearning_rate = 0.5\n"
         "[model]\nlayers = 3\nwidth = 16\nheads = 2\nfeedforward = 8\n"
     )
     settings = "model.layers=1", "search.c_puct=7", "pass_mark=0.5", "batch_size=8", "checkpoints=1"
@@ -36,6 +40,7 @@ def test_set_and_config_reach_every_part_and_the_run_records_its_making(uscm, sh
         "--config",
         tmp_path / "my.toml",
         "--learning-rate=0.01",
+        "--steps=4",
         "--set",
         *settings,
     )
@@ -57,6 +62,10 @@ def test_set_and_config_reach_every_part_and_the_run_records_its_making(uscm, sh
         ("steps=many", "'many' cannot be used"),
         ("search.candidates=0", "must be positive"),
         ("steps", "has no value"),
+        ("checkpoints=0", "give a positive number"),
+        ("swaps=-1", "give 0 or more"),
+        ("model.dropout=1", "give a share below 1"),
+        ("model.heads=3", "64 cannot be shared among 3 heads"),
     ],
 )
 def test_a_wrong_setting_is_told_the_right_ones(refusal, shop, tmp_path, setting, words):
@@ -71,6 +80,34 @@ def test_a_class_of_ones_own_is_trained_stored_and_loaded(shop, tmp_path, tiny_p
     assert Stylist.load(tmp_path / "run", shop.data).score([["W0001", "W0002"]]) == [0]
     with pytest.raises(InputError, match="import it before opening"):
         kind_named("Unknown")
+
+
+def test_a_class_that_is_edited_is_not_given_its_old_embeddings(shop, tmp_path, tiny_paper_recipe):
+    def defined(scale):
+        class Edited(USCM):
+            def embed(self, items, train):
+                return jax.tree.map(lambda x: scale * x, super().embed(items, train))
+
+        return Edited
+
+    def largest():
+        embedding = Stylist.load(tmp_path, shop.data).index.embedding
+        return jax.tree.leaves(embedding.embedded)[0].max()
+
+    model = defined(1)(width=16, layers=1, heads=2, feedforward=32, latent=8)
+    fit(shop.data, tmp_path, tiny_paper_recipe.changed(model=model, checkpoints=1))
+    before, _held = largest(), defined(2)
+    assert largest() == pytest.approx(2 * before)
+
+
+def test_a_run_records_one_number_of_steps_and_its_code(shop, run, tmp_path):
+    stored = RUN.read(run)
+    assert (stored.recipe.steps, stored.recipe.epochs) == (stored.step, 0)
+    assert stored.made_with.version.endswith(f"+{training_digest()[:8]}")
+
+    copy, by_epochs = shutil.copytree(run, tmp_path / "run"), stored.recipe.changed(epochs=1)
+    RUN.write(copy, stored.changed(recipe=by_epochs))
+    assert fit(shop.data, copy, by_epochs).manifest.step == stored.step
 
 
 def test_outfits_that_are_labelled_bad_are_not_learnt_from(shop, tmp_path):

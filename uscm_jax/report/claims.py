@@ -25,4 +25,4 @@ def verdicts(rows: Mapping[str, Row], claims: Iterable[Claim]) -> str:
             lines.append(
                 f"- {winner} beats {loser} in {COLUMNS[measure][0]}: **{verdict}** ({figures})"
             )
-    return "\n".join(["The paper's claims:", "", *lines])
+    return "\n".join(["Claims:", "", *lines])

@@ -24,12 +24,13 @@ def mcn_tables(experiments: Experiments) -> Iterator[str]:
         "BiLSTM": preset("bilstm", "no-vse"),
         "BiLSTM with VSE": preset("bilstm"),
     }
-    recipes = {"MCN": _as_published()} | baselines
+    recipes = {"MCN": _with_paper_losses()} | baselines
     rows = {name: experiments.tasks(tuned(experiments, x)) for name, x in recipes.items()}
     yield "## MCN and its baselines"
     yield (
         f"All have the same batches and schedule, on cached features of {features.encoder.name}, "
-        "each with its own losses. MCN has the paper's four, and not our pair loss."
+        "with our negatives and inputs, each with its own losses. MCN has the paper's four, and "
+        "not our pair loss."
     )
     yield table(rows, "model")
     yield verdicts(rows, [("MCN", name, m) for name in baselines for m in ("auc", "fitb_value")])
@@ -37,7 +38,7 @@ def mcn_tables(experiments: Experiments) -> Iterator[str]:
 
 
 def mcn_ablations(experiments: Experiments) -> Iterator[str]:
-    mcn = tuned(experiments, _as_published())
+    mcn = tuned(experiments, _with_paper_losses())
     layers = len(features_for(mcn.model, experiments.data, None).stages)
     width = mcn.to_json()["model"]["width"]
     lesser = {
@@ -49,15 +50,21 @@ def mcn_ablations(experiments: Experiments) -> Iterator[str]:
             for n in range(1, layers)
         },
     }
-    ours = {"Preset default, with our pair loss": preset("mcn")}
+    ours = {
+        "With our pair loss": mcn.changed(
+            pair_weight=preset("mcn").to_json()["model"]["pair_weight"]
+        )
+    }
     rows = {name: experiments.tasks(x) for name, x in ({"MCN": mcn} | lesser | ours).items()}
     yield "## MCN's ablations"
     yield (
-        "Each row but the last changes one thing, and keeps MCN's learning rate. Without "
+        "Each row changes one thing, and keeps MCN's learning rate. Without "
         "comparisons, MCN is the concatenation baseline."
     )
     yield table(rows, "model")
-    yield verdicts(rows, [("MCN", name, "auc") for name in lesser])
+    yield verdicts(
+        rows, [("MCN", name, "auc") for name in lesser] + [(x, "MCN", "auc") for x in ours]
+    )
 
 
 def repair_tables(experiments: Experiments) -> Iterator[str]:
@@ -73,7 +80,7 @@ def repair_tables(experiments: Experiments) -> Iterator[str]:
             lambda s: repair.revision_row(s, experiments.eval_set, experiments.judge),
         )
 
-    default, mcn, ours = preset(), tuned(experiments, _as_published()), preset("mcn")
+    default, mcn, ours = preset(), tuned(experiments, _with_paper_losses()), preset("mcn")
     methods = {
         "Default, removal": (default, "removal"),
         **{f"MCN, {method}": (mcn, method) for method in ("shortfall", "removal", "gradient")},
@@ -92,5 +99,5 @@ def repair_tables(experiments: Experiments) -> Iterator[str]:
     yield "These two do not compare: their pass marks differ, and their encoders may."
 
 
-def _as_published() -> Recipe:
+def _with_paper_losses() -> Recipe:
     return preset("mcn").changed(pair_weight=0.0)

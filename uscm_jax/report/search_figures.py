@@ -1,6 +1,7 @@
 """What the search's budget buys: the paper's Figure 3, and quality against time."""
 
 import functools
+import itertools
 import time
 from collections.abc import Callable, Iterator
 from typing import Any
@@ -22,6 +23,7 @@ from uscm_jax.evaluation.evaluation_set import EvaluationSet
 from uscm_jax.evaluation.tables import table
 from uscm_jax.evaluation.tasks import cosine_scores, model_scores
 from uscm_jax.report import plots, uscm_tables
+from uscm_jax.report.claims import verdicts
 from uscm_jax.report.experiments import Experiments
 from uscm_jax.report.tuning import tuned
 from uscm_jax.runs.inputs import features_for
@@ -69,15 +71,15 @@ def budget_curve(experiments: Experiments) -> Iterator[str]:
         speed = Estimate(value=len(looks) / (time.perf_counter() - start))
         return seed_set.measure(looks) | {"looks_per_second": speed}
 
-    rows = {
-        f"M = {m}": experiments.measured(
-            preset(), f"budget {m}", functools.partial(measure, budget=m)
-        )
-        for m in BUDGETS
-    }
+    def of_run(budget: int, recipe: Recipe) -> Row:
+        return experiments.measured(recipe, f"budget {budget}", lambda x: measure(x, budget))
+
+    rows = {f"M = {m}": experiments.seeded(preset(), functools.partial(of_run, m)) for m in BUDGETS}
+    steps = itertools.pairwise(rows)
     yield "## Quality against time"
-    yield "The first default run, under the rules. Its prior is calibrated on valid, at M = 6."
+    yield "The default, under the rules. Its prior is calibrated on valid, at M = 6."
     yield table(rows, "budget")
+    yield verdicts(rows, [(more, fewer, "s_neural") for fewer, more in steps])
     yield plots.budgets(rows, experiments.folder / "budgets.png")
 
 
@@ -113,7 +115,7 @@ def zero_shot(experiments: Experiments) -> Iterator[str]:
         yield "Not measured: this needs `--other` or `--across`."
         return
 
-    paper = preset("uscm", experiments.size)
+    paper = uscm_tables.untuned(experiments)["USCM"]
 
     def abroad(recipe: Recipe, what: str, measure: Callable[[Stylist], Any]) -> Any:
         where = fingerprint(repr(away.data.manifest))

@@ -4,8 +4,10 @@ import functools
 import math
 from collections.abc import Iterator
 
+from uscm_jax.core.metrics import Row
 from uscm_jax.evaluation import methods, tasks
 from uscm_jax.evaluation.tables import protocol, table
+from uscm_jax.models import attributes
 from uscm_jax.models.baselines import TypeAware
 from uscm_jax.report.claims import verdicts
 from uscm_jax.report.experiments import Experiments
@@ -13,6 +15,8 @@ from uscm_jax.report.tuning import tuned, tuning_table
 from uscm_jax.runs.inputs import features_for
 from uscm_jax.runs.presets import preset
 from uscm_jax.runs.recipe import Recipe
+from uscm_jax.runs.run import Run
+from uscm_jax.stylist import Stylist
 
 TRANSFORMERS = ("OutfitTransformer, with USCM's negatives", "OutfitTransformer")
 
@@ -56,6 +60,7 @@ def task_tables(experiments: Experiments) -> Iterator[str]:
     rows |= {
         "Default": experiments.tasks(preset(), popularity=True),
         "Default, match alone": experiments.tasks(preset()),
+        **_starter_rows(experiments),
         "The judge, of one seed": experiments.tasks_of_run(preset("outfit-transformer", "judge")),
         "Popularity": tasks.popularity_scores(eval_set).row(eval_set),
         "Raw cosine": tasks.cosine_scores(features.values, eval_set).row(eval_set),
@@ -118,3 +123,11 @@ def look_tables(experiments: Experiments) -> Iterator[str]:
         f"out the {seed_set.broken.sum()} seeds that already break its rule, and JSD leaves out "
         "the category `other`. Own value is each model's own, and compares its searches only."
     )
+
+
+def _starter_rows(experiments: Experiments) -> dict[str, Row]:
+    """Its unseen items are those that the other models' training lacked, so that they compare."""
+    if not any(map(attributes.knows, experiments.data.feature_sets)):
+        return {}
+    starter = Stylist(Run.open(None), experiments.data)
+    return {"The starter, match alone": experiments.tasks_of(starter)}

@@ -48,7 +48,7 @@ def main() -> None:
         seeds, greedy = [outfit[:size] for outfit in outfits], None
         for search in args.searches:
             settings = dict(zip(("simulations", "c_puct"), search.split("/"), strict=False))
-            stylist.complete(seeds[:129], rules=rules, search=settings)  # compiles the same batch
+            stylist.complete(seeds, rules=rules, search=settings)  # compiles
             start = time.perf_counter()
             looks = stylist.complete(seeds, rules=rules, search=settings)
             rate = len(seeds) / (time.perf_counter() - start)

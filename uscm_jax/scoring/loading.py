@@ -12,10 +12,11 @@ from safetensors import SafetensorError, safe_open
 
 from data_pipeline.compute.blocks import ROW_BLOCK, aligned
 from data_pipeline.compute.precision import Dtype, narrow_kernels
-from data_pipeline.io.files import drafting, file_digest, fingerprint
+from data_pipeline.io.files import drafting, fingerprint
 from data_pipeline.store.prepared import PreparedData
-from uscm_jax import models
 from uscm_jax.core import cache
+from uscm_jax.core.code import training_digest
+from uscm_jax.models import MODELS
 from uscm_jax.models.uscm import USCM
 from uscm_jax.runs.inputs import features_of, items_for
 from uscm_jax.runs.run import Run
@@ -36,14 +37,13 @@ def load_index(run: Run, data: PreparedData, dtype: Dtype = "float32") -> Index:
         if seen.sum() < 0.1 * min(len(trained.items), len(seen)):  # as in a new season
             model = model.clone(starter_share=max(ABROAD, model.starter_share))
     items = items_for(model, data.catalog, features)
-    code = [file_digest(path) for path in sorted(Path(models.__file__).parent.glob("*.py"))]
     arrays = array_digest(
         (variables, items.category, items.metadata, features.centres if model.centred else None)
     )
-    signature = fingerprint(features.file, repr(model), arrays, code)
+    signature = fingerprint(features.file, repr(model), arrays, training_digest())
     path = cache.folder() / "embeddings" / f"{signature}.safetensors"
     embedding: Embedding | None
-    if type(model) not in models.MODELS.values():  # the signature does not cover its code
+    if type(model) not in MODELS.values():  # the signature does not cover its code
         embedding = embed_items(model, variables, items)
     elif (embedding := _read(path, embedding_shapes(model, variables, items))) is None:
         embedding = embed_items(model, variables, items)

@@ -148,8 +148,10 @@ def _told(looks: Iterable["Look"], job: "Job") -> Iterator["Look"]:
     )
     if job.history.published:
         log.info("%d of %d seeds needed a search", len(job.due), seeds)
-        had = len(has_look.keys() & {look.seed for look in job.history.published})
-        if job.options.for_sale_only and 2 * (have := sum(has_look.values())) < had:
+        published, have = {look.seed for look in job.history.published}, sum(has_look.values())
+        # One shard may have nothing for sale, but a whole shop's night is never left empty.
+        had = len(published & has_look.keys() if have or job.options.shards > 1 else published)
+        if job.options.for_sale_only and statuses and 2 * have < had:
             remedy = "check the feed and the rules, or leave --previous out to accept this"
             raise InputError("generate", f"{have} seeds have a fit look, where {had} had", remedy)
     if common := [

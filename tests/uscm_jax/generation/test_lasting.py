@@ -160,7 +160,7 @@ def test_a_night_that_would_lose_most_looks_keeps_the_last(
     out = write(tmp_path / "looks.jsonl", [look.to_json() for look in first])
     night = "generate", "--run", run, "--data", shop.data, "--all", "--previous", out, "--out", out
     published = out.read_bytes()
-    assert "0 seeds have a fit look" in refusal(*night, "--budget", 1)
+    assert ": 0 seeds have a fit look" in refusal(*night, "--budget", 1)
     assert "seeds have a fit look, where" in refusal(*night, "--budget", 110)
     assert out.read_bytes() == published
     uscm(*night, "--budget", 250)
@@ -173,3 +173,12 @@ def test_a_shard_with_nothing_for_sale_has_lost_nothing(uscm, shop, run, first, 
     night = "generate", "--run", run, "--data", tmp_path / "data", "--all", "--previous", previous
     (line,) = uscm(*night, "--shards", 300)
     assert line["status"].startswith("not for sale")
+
+
+def test_a_shop_with_nothing_for_sale_keeps_its_last_looks(refusal, shop, run, first, tmp_path):
+    restocked(shop, run, tmp_path, lambda row: row | {"in_stock": False})
+    out = write(tmp_path / "looks.jsonl", [look.to_json() for look in first])
+    night = "generate", "--run", run, "--data", tmp_path / "data", "--all", "--previous", out
+    published = out.read_bytes()
+    assert ": 0 seeds have a fit look" in refusal(*night, "--out", out)
+    assert out.read_bytes() == published

@@ -1,11 +1,14 @@
-"""Checks and times the project on the device that JAX finds, with no download, in one table.
+"""Checks and times the project on a GPU, with no download, in one table.
 
-On a CPU everything is small, so the figures say only that it runs. Each part has a process of its
-own, and a peer that is not installed is left out. The exit status is 1 if any part fails.
+Without a GPU it fails. `--device cpu` runs everything small, so its figures say only that it runs.
+Each part has a process of its own, and a peer that is not installed is left out. The exit status
+is 1 if any part fails.
 """
 
+import argparse
 import importlib.util
 import json
+import os
 import subprocess
 import sys
 import tempfile
@@ -48,7 +51,7 @@ def correctness() -> dict[str, Any]:
     device = f"{jax.device_count()} x {jax.devices()[0].device_kind}"
     return {
         "device": device,
-        "is_cpu": jax.default_backend() == "cpu",
+        "platform": jax.default_backend(),
         "agreeing": agreeing,
         "error": float(np.abs(values - expected).max()),
     }
@@ -59,6 +62,11 @@ def main() -> None:
 
     from data_pipeline.sources.wardrobe import draw_wardrobe
 
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--device", choices=["gpu", "cpu"], default="gpu")
+    device = parser.parse_args().device
+    if device == "cpu":
+        os.environ["JAX_PLATFORMS"] = "cpu"
     deadline, failures = time.monotonic() + SECONDS, []
 
     def run(script: str, *arguments: Any) -> dict[str, Any]:
@@ -79,7 +87,12 @@ def main() -> None:
 
     if not (checked := run("gpu_check.py", "correctness")):
         sys.exit(failures[0])
-    small = checked["is_cpu"]
+    if checked["platform"] != device:
+        sys.exit(
+            f"NO GPU WAS CHECKED: JAX found only {checked['device']}; "
+            "install the driver and the extra `cuda`, or give DEVICE=cpu for a trial without one"
+        )
+    small = device == "cpu"
     search = (
         ["--simulations", 4, "--library", 2000, "--batch", 8]
         if small

@@ -6,7 +6,7 @@ see real requests only, packed across seeds.
 """
 
 from collections.abc import Callable
-from typing import NamedTuple, TypeVar
+from typing import NamedTuple, Self
 
 import chex
 import jax
@@ -17,8 +17,6 @@ from jaxtyping import Array, Bool, Float, Int, PyTree
 from mcts.base import EMPTY, Chunks, Config, Seeds, Work
 from mcts.contracts import Constraint, Mask, Model, Retriever
 from mcts.transpositions import EVALUATED, NOTHING, RETRIEVED, Request, TranspositionTable
-
-State = TypeVar("State")
 
 
 class Problem(NamedTuple):
@@ -32,7 +30,7 @@ class Problem(NamedTuple):
     @classmethod
     def of(
         cls, model: Model, retriever: Retriever, constraint: Constraint | None, seeds: Seeds
-    ) -> "Problem":
+    ) -> Self:
         """Checks the seeds and fills in their defaults."""
         chex.assert_rank(seeds.items, 2)
         batch, places = seeds.items.shape
@@ -51,7 +49,7 @@ class Problem(NamedTuple):
         return self.constraint.satisfied(items, seed.rules)
 
 
-def run(
+def run[State](
     advance: Callable[
         [State, TranspositionTable, Seeds], tuple[State, TranspositionTable, Request, jax.Array]
     ],

@@ -8,7 +8,7 @@ Axes: N items, D latent width, G groups, P scores of an item's own, R queries, C
 
 import functools
 import math
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, Self
 
 import jax
 import jax.numpy as jnp
@@ -50,7 +50,7 @@ class Library(NamedTuple):
         groups: Any = None,
         scores: Any = None,
         chunk: int = CHUNK_ITEMS,
-    ) -> "Library":
+    ) -> Self:
         """Lays the latents out in blocks. bfloat16 stays, and the rest becomes float32.
 
         One product takes about `chunk` items.
@@ -104,7 +104,7 @@ class Library(NamedTuple):
             products = jnp.dot(
                 self.latents[chunk].reshape(-1, width).view(self._dtype),
                 columns,
-                precision="highest" if self._dtype == jnp.float32 else None,
+                precision="highest" if self._dtype == jnp.float32 else "default",
                 preferred_element_type=jnp.float32,
             )
             ids = jnp.minimum(chunk * len(products) + jnp.arange(len(products)), self.size - 1)

@@ -4,7 +4,7 @@ Statistics live on the edges. Edge (node, j) leads to the node's j-th candidate,
 once it has a visit. Axis T counts the nodes: the root, and at most one more a simulation.
 """
 
-from typing import NamedTuple
+from typing import NamedTuple, Self
 
 import jax
 import jax.numpy as jnp
@@ -24,14 +24,14 @@ class Tree(NamedTuple):
     nodes: Int[Array, ""]  # rows in use; later rows are stale
 
     @classmethod
-    def start(cls, config: Config) -> "Tree":
+    def start(cls, config: Config) -> Self:
         edges = (config.simulations + 1, config.candidates)
         zeros = jnp.zeros(edges, jnp.int32)
         return cls(zeros[:, 0], zeros, zeros, jnp.zeros(edges), jnp.int32(1))
 
     def add_node(
         self, node: jax.Array | int, slot: Int[Array, ""], enabled: Bool[Array, ""]
-    ) -> "Tree":
+    ) -> Self:
         """Makes `node` the last node, without children. At ROOT this starts a fresh tree."""
         row = jnp.where(enabled, node, len(self.slot))
         return self._replace(

@@ -18,6 +18,14 @@ pytestmark = pytest.mark.release
 ROOT = Path(__file__).parents[1]
 NOTEBOOKS = sorted((ROOT / "notebooks").glob("*.ipynb"))
 
+WORDS_AS_IN_TRANSFORMERS = """
+import numpy as np
+from data_pipeline.encoders import Identity, load_text_tower
+
+ours = load_text_tower("clip", Identity.of_name("clip"))(["bad cab", "H"])
+np.testing.assert_allclose(ours, np.load("clip/outputs.npz")["clip_texts"], atol=1e-5)
+"""
+
 
 def copy_of_the_project(folder):
     listing = ["git", "ls-files", "--cached", "--others", "--exclude-standard"]
@@ -27,7 +35,7 @@ def copy_of_the_project(folder):
     return folder
 
 
-def environment(folder):
+def environment(folder, python=sys.executable):
     """Makes an empty one, and returns what runs a command in it, in `folder`/work."""
     clean = {name: value for name, value in os.environ.items() if name != "PYTHONPATH"}
     clean["PATH"] = f"{folder / 'venv/bin'}{os.pathsep}{clean['PATH']}"
@@ -38,8 +46,14 @@ def environment(folder):
             list(map(str, command)), cwd=folder / "work", env=clean, text=True
         )
 
-    run(sys.executable, "-m", "venv", folder / "venv")
+    run(python, "-m", "venv", folder / "venv")
     return run
+
+
+def find_python(version):
+    """Its path, with or without pyenv, or nothing."""
+    asked = f"PYENV_VERSION={version} python{version} -c 'import sys; print(sys.executable)'"
+    return subprocess.run(asked, shell=True, capture_output=True, text=True).stdout.strip()
 
 
 def assert_the_starter_runs(run, folder):
@@ -47,10 +61,12 @@ def assert_the_starter_runs(run, folder):
     assert len(lines) == 65 and all(json.loads(line)["look_id"] for line in lines)
 
 
-@pytest.mark.skipif(sys.version_info >= (3, 14), reason="Colab's pins have no wheels for it")
 def test_a_git_address_installs_beside_colabs_packages_and_replaces_none(tmp_path):
     """These pins are also the lower bounds of pyproject.toml."""
-    source, run = copy_of_the_project(tmp_path / "source"), environment(tmp_path)
+    python = os.environ.get("COLAB_PYTHON") or find_python("3.13")
+    if not python:
+        (pytest.fail if os.environ.get("CI") else pytest.skip)("Colab's Python 3.13 is missing")
+    source, run = copy_of_the_project(tmp_path / "source"), environment(tmp_path, python)
     git = "git", "-C", source, "-c", "user.name=test", "-c", "user.email=test@example.com"
     run(*git, "init", "--quiet"), run(*git, "add", "."), run(*git, "commit", "--quiet", "-m", "All")
     pins = (ROOT / "tests/support/colab.txt").read_text().splitlines()
@@ -65,6 +81,18 @@ def test_a_git_address_installs_beside_colabs_packages_and_replaces_none(tmp_pat
         if x.cell_type == "code"
     ]
     assert "JAX runs on" in run("python", "-c", "\n".join(code))
+    shutil.unpack_archive(ROOT / "tests/stored/references.zip", tmp_path / "work/clip")
+    run("python", "-c", WORDS_AS_IN_TRANSFORMERS)
+
+
+def test_a_python_that_cannot_be_used_is_named_in_one_line(tmp_path):
+    source = copy_of_the_project(tmp_path / "source")
+    made = subprocess.run(["make", "PYTHON=absent"], cwd=source, capture_output=True, text=True)
+    assert made.returncode and made.stderr.startswith("Python 3.14 is missing")
+    if python := find_python("3.15"):
+        install = [python, "-m", "pip", "install", "--dry-run", source]
+        said = subprocess.run(install, capture_output=True, text=True).stderr
+        assert "requires a different Python: 3.15" in said.splitlines()[-1]
 
 
 def test_the_wheel_runs_the_starter_the_demo_and_the_readme(tmp_path):
@@ -79,8 +107,7 @@ def test_the_wheel_runs_the_starter_the_demo_and_the_readme(tmp_path):
         copy_of_the_project(tmp_path / "source"),
     )
     (wheel,) = tmp_path.glob("*.whl")
-    pins = ["-c", ROOT / "constraints.txt"] if sys.version_info < (3, 12) else []
-    run("pip", "install", "--quiet", *pins, wheel)
+    run("pip", "install", "--quiet", wheel)
     packaged = {path.name for path in tmp_path.glob("venv/lib/*/site-packages/uscm_jax/**/*")}
     assert {"py.typed", "studio.js", "cards.html"} <= packaged
     assert_the_starter_runs(run, tmp_path)

@@ -6,7 +6,7 @@ import functools
 import inspect
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from pathlib import Path
-from typing import Any, Literal, ParamSpec, TypeVar
+from typing import Any, Literal, Self
 
 import numpy as np
 
@@ -17,7 +17,7 @@ from data_pipeline.io.errors import InputError
 from data_pipeline.io.files import fingerprint
 from data_pipeline.outfits.sets import EMPTY, MAX_ITEMS, evenly_padded, padded
 from data_pipeline.store.prepared import PreparedData
-from uscm_jax.core.limits import check_limits
+from uscm_jax.core.bounds import checked, within
 from uscm_jax.editing.attribution import FEWEST_ITEMS, Attributor, Method
 from uscm_jax.editing.diagnosis import Diagnosis, diagnoses, with_fault
 from uscm_jax.editing.reasons import Evidence
@@ -46,11 +46,9 @@ Where = Callable[[int], str]
 OUTFITS_AT_ONCE = 4096
 
 
-P = ParamSpec("P")
-T = TypeVar("T")
-
-
-def _with_parameters_of(method: Callable[P, Any]) -> Callable[[Callable[..., T]], Callable[P, T]]:
+def _with_parameters_of[**P, T](
+    method: Callable[P, Any],
+) -> Callable[[Callable[..., T]], Callable[P, T]]:
     """Shows a method's parameters, to `help` and to type checkers, on one that passes them on."""
 
     def decorate(wrapper: Any) -> Any:
@@ -95,7 +93,7 @@ class Stylist:
     @classmethod
     def load(
         cls, run: Path | str | None = None, data: Path | str | None = None, dtype: Dtype = "float32"
-    ) -> "Stylist":
+    ) -> Self:
         """Opens a run, or else the starter, on any prepared data with its encoder's features."""
         if data is None:
             raise InputError(
@@ -103,7 +101,7 @@ class Stylist:
             )
         return cls(Run.open(run), PreparedData.open(data), dtype)
 
-    def with_photos(self, photos: Mapping[Path | str, str | None]) -> "Stylist":
+    def with_photos(self, photos: Mapping[Path | str, str | None]) -> Self:
         """A stylist that also knows these photos, each with its category or None for a guess.
 
         A photo's id is its path as given. It can stand in any outfit, and is never added to one.
@@ -114,7 +112,7 @@ class Stylist:
         ]
         return self.with_external(external, room=-(-len(external) // 8) * 8) if external else self
 
-    def with_external(self, external: Sequence[ExternalItem], room: int) -> "Stylist":
+    def with_external(self, external: Sequence[ExternalItem], room: int) -> Self:
         """`room` is at least their number. Stylists of equal room share compiled programs."""
         catalog, other = with_external(self.catalog, external, room), copy.copy(self)
         bonus = self.generator.bonus
@@ -122,7 +120,7 @@ class Stylist:
         other._take_up(catalog, index, None if bonus is None else np.pad(bonus, (0, room)))
         return other
 
-    def with_bonus(self, bonus: Mapping[str, float]) -> "Stylist":
+    def with_bonus(self, bonus: Mapping[str, float]) -> Self:
         """A stylist whose search adds these logits to the value of any look with these products.
 
         It is for a term of one's own, such as margin. Scores stay the model's own.
@@ -194,9 +192,8 @@ class Stylist:
             temperature=temperature,
         )
         config = with_settings(self.run.recipe.search, search or {}, "search.")
-        check_limits(
-            simulations=(budget := config.simulations if simulations is None else simulations)
-        )
+        budget = config.simulations if simulations is None else simulations
+        checked("simulations", budget, within(1, 5000))
         config = dataclasses.replace(config, simulations=budget)
         seeds = list(seeds)
         self.rows(seeds, where, max_items, "shorten it, or raise --max-items")
@@ -257,7 +254,7 @@ class Stylist:
         An outfit's entry in `choices` or `categories` narrows its candidates. Without either,
         they are all the items that can be worn with it.
         """
-        check_limits(top=top)
+        checked("top", top, within(1, 1000))
         rules.refuse_cap()
         rows, nothing = self.rows(outfits, where, MAX_ITEMS - 1), [None] * len(outfits)
         wishes = [
@@ -307,7 +304,7 @@ class Stylist:
         Items that break the rules, such as sold-out ones, go first, whatever the score and beyond
         `max_swaps`. The threshold is the pass mark when absent. An outfit's `locked` ids stay.
         """
-        check_limits(max_swaps=max_swaps)
+        checked("max_swaps", max_swaps, within(0, 32))
         rules.refuse_cap()
         threshold = self.pass_mark if threshold is None else threshold
         before = evenly_padded(self._diagnosable(outfits, where))
@@ -328,7 +325,7 @@ class Stylist:
         self, outfits: Outfits, where: Where, most: int = MAX_ITEMS, remedy: str = "shorten it"
     ) -> list[list[int]]:
         """The outfits as catalogue rows, once each is known to be sound."""
-        checked = []
+        found = []
         for at, ids in enumerate(outfits):
             rows = self.catalog.rows_of(ids, where(at))
             if not rows:
@@ -340,8 +337,8 @@ class Stylist:
                     item for item, row in zip(ids, rows, strict=True) if rows.count(row) > 1
                 )
                 raise InputError(where(at), f"item {twice!r} stands twice", "list it once")
-            checked.append(rows)
-        return checked
+            found.append(rows)
+        return found
 
     def ids(self, rows: np.ndarray) -> list[str]:
         return self.catalog.ids_of(rows)

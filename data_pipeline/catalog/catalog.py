@@ -6,6 +6,7 @@ import hashlib
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from pathlib import Path
+from typing import Self
 
 import numpy as np
 import pyarrow as pa
@@ -55,7 +56,7 @@ class Catalog:
     def __len__(self) -> int:
         return self.table.num_rows
 
-    def take(self, rows: np.ndarray) -> "Catalog":
+    def take(self, rows: np.ndarray) -> Self:
         table = self.table.take(rows)
         return dataclasses.replace(self, table=table, where=lambda row: self.where(rows[row]))
 

@@ -3,7 +3,7 @@
 import functools
 import tomllib
 from importlib import resources
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, Self
 
 
 def data_table(name: str) -> dict[str, Any]:
@@ -25,7 +25,7 @@ class Garment(NamedTuple):
     wear: str = EVERYDAY
 
     @classmethod
-    def named(cls, name: str) -> "Garment":
+    def named(cls, name: str) -> Self:
         return cls(name, TABLE["garments"][name].get("wear", EVERYDAY))
 
     @property
@@ -45,7 +45,7 @@ class Garment(NamedTuple):
         """What it is for: its kind of wear, or else its place in an everyday look."""
         return self.slot if self.wear == EVERYDAY else self.wear
 
-    def worn_as(self, wear: str | None) -> "Garment":
+    def worn_as(self, wear: str | None) -> Self:
         """A swim cap is still a hat, and a sports sock still underwear."""
         applies = self.slot in CLOTHES or (
             self.slot in ("shoes", "scarf") and wear not in UNDRESSED

@@ -9,9 +9,8 @@ from jaxtyping import Int
 def first_alike(keys: Iterable[Hashable]) -> Int[np.ndarray, "N"]:
     """The first row with the same key. A row whose key is empty stands alone."""
     first: dict[Hashable, int] = {}
-    return np.array(
-        [first.setdefault(key, row) if key else row for row, key in enumerate(keys)], int
-    )
+    rows = (first.setdefault(key, row) if key else row for row, key in enumerate(keys))
+    return np.fromiter(rows, int)
 
 
 def first_rows(

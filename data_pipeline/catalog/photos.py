@@ -8,6 +8,7 @@ import io
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 from pathlib import Path
+from typing import Self
 
 import numpy as np
 from jaxtyping import Int
@@ -93,7 +94,7 @@ class Photos:
     dtype = np.dtype(np.uint8)
 
     @classmethod
-    def of(cls, catalog: Catalog, size: int, resample: int, crop: bool = False) -> "Photos":
+    def of(cls, catalog: Catalog, size: int, resample: int, crop: bool = False) -> Self:
         return cls(catalog, np.arange(len(catalog)), size, resample, crop)
 
     @property
@@ -107,7 +108,7 @@ class Photos:
         with ThreadPoolExecutor() as pool:
             return np.stack(list(pool.map(self._pixels, self.rows[places].tolist())))
 
-    def take(self, places: np.ndarray, axis: int = 0) -> "Photos":
+    def take(self, places: np.ndarray, axis: int = 0) -> Self:
         """Like an array's `take` along the first axis, but nothing is decoded yet."""
         return dataclasses.replace(self, rows=self.rows.take(places, axis))
 

@@ -4,7 +4,7 @@ import functools
 import re
 import unicodedata
 from collections.abc import Iterable, Iterator, Mapping, Sequence
-from typing import NamedTuple, TypeVar
+from typing import NamedTuple
 
 from data_pipeline.catalog.garments import (
     CLOTHES,
@@ -15,7 +15,6 @@ from data_pipeline.catalog.garments import (
     listed,
 )
 
-T = TypeVar("T")
 Words = tuple[str, ...]
 
 LONGEST_PHRASE = 4
@@ -159,7 +158,7 @@ def _head_noun(words: Words) -> Sequence[str]:
     return next((_COMPOUNDS[end,] for end in compounds if (end,) in _COMPOUNDS), ())
 
 
-def _matches(words: Words, phrases: Mapping[Words, T]) -> Iterator[tuple[int, int, T]]:
+def _matches[T](words: Words, phrases: Mapping[Words, T]) -> Iterator[tuple[int, int, T]]:
     """The start, end and meaning of each longest phrase, from the left."""
     start = 0
     while start < len(words):

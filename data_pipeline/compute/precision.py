@@ -15,19 +15,30 @@ from jaxtyping import PyTree
 Dtype = Literal["float32", "bfloat16"]
 
 
-@functools.cache
 def fastest_dtype() -> Dtype:
     """bfloat16 where the hardware multiplies it natively."""
-    cpu = Path("/proc/cpuinfo")
-    native = jax.default_backend() != "cpu" or (cpu.exists() and "avx512_bf16" in cpu.read_text())
-    return "bfloat16" if native else "float32"
+    device = jax.local_devices()[0]
+    if device.platform == "cpu":
+        cpu = Path("/proc/cpuinfo")
+        is_native = cpu.exists() and "avx512_bf16" in cpu.read_text()
+    else:  # NVIDIA's cards only emulate it before Ampere, which is capability 8
+        major = str(getattr(device, "compute_capability", "")).partition(".")[0]
+        is_native = not major.isdigit() or int(major) >= 8
+    return "bfloat16" if is_native else "float32"
+
+
+def precision_of(dtype: Dtype) -> str:
+    """float32 must not become TF32 on a GPU, and bfloat16 must stay one pass."""
+    return "highest" if dtype == "float32" else "default"
 
 
 @functools.partial(jax.custom_vjp, nondiff_argnums=(2,))
 def product(x: jax.Array, y: jax.Array, dtype: Dtype) -> jax.Array:
     """x [..., I] times y [I, O] in float32, from inputs rounded to `dtype`, gradients included."""
     rows = x.astype(dtype).reshape(-1, len(y))
-    result = jnp.dot(rows, y.astype(dtype), preferred_element_type=jnp.float32)
+    result = jnp.dot(
+        rows, y.astype(dtype), precision=precision_of(dtype), preferred_element_type=jnp.float32
+    )
     return result.reshape(*x.shape[:-1], -1)
 
 

@@ -58,6 +58,10 @@ RESNET = Identity(
     "microsoft/resnet-50", "9c6061af1f450bb0847e529fd742aa5066017be379c71bbf5546b198e5b13a1e"
 )
 RESNET_STAGES: tuple[int, ...] = (256, 512, 1024, 2048)
+REVISIONS = {  # that hold those weights, whatever their publishers upload later
+    SIGLIP.name: "7fd15f0689c79d79e38b1c2e2e2370a7bf2761ed",
+    RESNET.name: "34c2154c194f829b11125337b98c8f5f9965ff19",
+}
 KNOWN = {
     "siglip": SIGLIP,
     "resnet50": RESNET,

@@ -5,12 +5,19 @@ import json
 from collections.abc import Iterator
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any
+from typing import Any, Self
 
 import numpy as np
 from safetensors import SafetensorError, safe_open
 
-from data_pipeline.encoders.base import KNOWN, SHARDS, WEIGHTS_FILE, Identity, weight_files
+from data_pipeline.encoders.base import (
+    KNOWN,
+    REVISIONS,
+    SHARDS,
+    WEIGHTS_FILE,
+    Identity,
+    weight_files,
+)
 from data_pipeline.io.errors import InputError
 
 OPEN_CLIP = "open_clip_config.json"
@@ -31,17 +38,18 @@ class Checkpoint:
     folder: Path
 
     @classmethod
-    def find(cls, name: str) -> "Checkpoint":
+    def find(cls, name: str) -> Self:
         if name and name not in KNOWN and Path(name).is_dir():
             return cls(Path(name).resolve().name, Path(name))
         from huggingface_hub import snapshot_download
 
         name = Identity.of_name(name).name
         try:
-            return cls(name, Path(snapshot_download(name, allow_patterns=FILES)))
+            folder = snapshot_download(name, revision=REVISIONS.get(name), allow_patterns=FILES)
         except Exception as error:  # the hub's client passes on those of its HTTP library too
             problem = f"no such folder, and the model hub did not give it ({type(error).__name__})"
             raise InputError(name, problem, REMEDY) from None
+        return cls(name, Path(folder))
 
     def identity(self) -> Identity:
         return Identity.of_checkpoint(self.name, self.folder)

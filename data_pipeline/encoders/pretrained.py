@@ -76,17 +76,20 @@ def text_tower(name: str, identity: Identity) -> Callable[[Sequence[str]], np.nd
             raise lacking
         if not checkpoint.identity().matches(identity):
             raise InputError(name, "these weights did not make the features", "prepare again")
-        tokenizer = Tokenizer.from_str((checkpoint.folder / "tokenizer.json").read_text("utf-8"))
+        tokenizer: Any = Tokenizer.from_file(str(checkpoint.folder / "tokenizer.json"))
+        if hasattr(tokenizer, "compile"):  # from 1.0; Colab and transformers hold an earlier one
+            tokenizer = tokenizer.compile()
         end = tokenizer.encode("").ids[-1]  # some configs name another token
         tower, variables = TEXT_TOWERS[kind](checkpoint)
     length = len(variables["params"]["positions"])
-    tokenizer.enable_truncation(length)
-    tokenizer.enable_padding(pad_id=end, length=length)
     encode = functools.partial(compiled(tower.apply), jax.device_put(variables))
 
     @functools.lru_cache(16)  # the words for categories come with every photo from outside
     def embed(texts: tuple[str, ...]) -> np.ndarray:
-        ids = np.array([text.ids for text in tokenizer.encode_batch(list(texts))])
+        ids = np.full((len(texts), length), end)
+        for row, text in zip(ids, tokenizer.encode_batch(list(texts)), strict=True):
+            kept = text.ids[: length - 1]  # a long text keeps its end token
+            row[: len(kept)] = kept
         vectors = in_blocks(encode, ids, TEXT_BATCH)
         return vectors / np.linalg.norm(vectors, axis=1, keepdims=True)
 

@@ -4,7 +4,7 @@ import dataclasses
 import functools
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, Self
 
 import flax.linen as nn
 import jax
@@ -13,7 +13,7 @@ import numpy as np
 from flax.traverse_util import unflatten_dict
 from jaxtyping import Array, Shaped
 
-from data_pipeline.compute.precision import Dtype, Linear
+from data_pipeline.compute.precision import Dtype, Linear, precision_of
 
 ACTIVATIONS: dict[str, Callable[[jax.Array], jax.Array]] = {
     "gelu_pytorch_tanh": nn.gelu,
@@ -38,7 +38,7 @@ class Tower:
     causal: bool = False
     dtype: Dtype = "float32"
 
-    def updated(self, config: Mapping[str, Any], dtype: Dtype = "float32") -> "Tower":
+    def updated(self, config: Mapping[str, Any], dtype: Dtype = "float32") -> Self:
         given = {name: config[name] for name in vars(self) if name in config}
         return dataclasses.replace(dataclasses.replace(self, **given), dtype=dtype)
 
@@ -76,7 +76,9 @@ class Attention(nn.Module):
             projected = Linear(width, dtype, name=name)(tokens)
             return projected.reshape(*tokens.shape[:2], heads, -1).astype(dtype)
 
-        einsum = functools.partial(jnp.einsum, preferred_element_type=jnp.float32)
+        einsum = functools.partial(
+            jnp.einsum, precision=precision_of(dtype), preferred_element_type=jnp.float32
+        )
         q, k, v = project("q_proj", queries), project("k_proj", x), project("v_proj", x)
         logits = einsum("bqhd,bkhd->bhqk", q, k) * (width // heads) ** -0.5
         if self.tower.causal:

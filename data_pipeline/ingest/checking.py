@@ -4,7 +4,7 @@ import logging
 import re
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, Self
 
 import numpy as np
 from jaxtyping import Bool
@@ -29,7 +29,7 @@ class Checker:
     sound: Bool[np.ndarray, "V"]
 
     @classmethod
-    def of(cls, table: Table, bad: BadRows) -> "Checker":
+    def of(cls, table: Table, bad: BadRows) -> Self:
         return cls(table, bad, np.array(table.lines) != 0)
 
     def cells(self, name: str) -> list[str]:

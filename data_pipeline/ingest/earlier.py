@@ -2,7 +2,7 @@
 
 import logging
 from pathlib import Path
-from typing import NamedTuple
+from typing import NamedTuple, Self
 
 from data_pipeline.catalog.catalog import Catalog
 from data_pipeline.store.manifest import DataManifest, FeaturesPart, Remembered
@@ -18,7 +18,7 @@ class Earlier(NamedTuple):
     features: tuple[tuple[FeaturesPart, FeatureSet | None], ...] = ()
 
     @classmethod
-    def open(cls, folder: Path, manifest: DataManifest | None) -> "Earlier":
+    def open(cls, folder: Path, manifest: DataManifest | None) -> Self:
         """A damaged part counts as absent, so that it is made again and spreads nowhere."""
         if manifest is None:
             return cls()

@@ -1,6 +1,7 @@
 """Encoding each photo once: features are kept by photo, from night to night and across a kill."""
 
 import contextlib
+import itertools
 import logging
 from collections.abc import Iterator, Sequence
 from pathlib import Path
@@ -73,8 +74,7 @@ class Encoding:
         with tqdm(
             desc="Encoding", total=len(new), unit=" photos", disable=None, delay=1
         ) as progress:
-            for start in range(0, len(new), JOURNAL_PHOTOS):
-                rows = new[start : start + JOURNAL_PHOTOS]
+            for rows in itertools.batched(new, JOURNAL_PHOTOS):
                 names, values = (
                     [digests[row] for row in rows],
                     encoded(catalog, encoder, np.array(rows)),
@@ -88,7 +88,7 @@ class Encoding:
         blank = np.zeros_like(next(iter(self.known.values()))[0][:1]), 0
         found = [self.known.get(digest, blank) for digest in digests]
         dtype = np.result_type(*{values.dtype for values, _ in found})
-        some = (found[at : at + ROW_BLOCK] for at in range(0, len(found), ROW_BLOCK))
+        some = itertools.batched(found, ROW_BLOCK)
         return (np.array([values[row] for values, row in each], dtype) for each in some)
 
     def _read(self, path: Path) -> None:

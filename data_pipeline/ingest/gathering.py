@@ -5,7 +5,7 @@ import itertools
 import re
 from collections.abc import Callable, Container, Iterable, Sequence
 from pathlib import Path
-from typing import Any, TypeVar
+from typing import Any
 
 from tqdm.contrib.concurrent import thread_map
 
@@ -16,8 +16,6 @@ from data_pipeline.io.files import file_digest, replacing
 
 DOWNLOADS_AT_ONCE, READS_AT_ONCE = 16, 4
 FAILURES_OF_A_DEAD_SERVER = 48  # in a row; the rest is then not tried
-
-T = TypeVar("T")
 
 
 def hold(catalog: Catalog, image: str, content: bytes) -> None:
@@ -95,7 +93,7 @@ def digests(catalog: Catalog, trusted: Container[str] | None) -> list[tuple[str,
         return found, ""
 
     images = list(filter(None, dict.fromkeys(catalog.column("image"))))
-    groups = [images[at : at + 64] for at in range(0, len(images), 64)]
+    groups = list(itertools.batched(images, 64))
     results = _in_threads(
         lambda some: list(map(digest, some)), groups, "Checking photos", READS_AT_ONCE
     )
@@ -115,7 +113,7 @@ def drop_superseded(held_root: Path, catalogs: Iterable[Catalog]) -> None:
                 path.unlink()
 
 
-def _in_threads(
+def _in_threads[T](
     work: Callable[[Any], T], tasks: Sequence[Any], label: str, threads: int
 ) -> list[T]:
     return thread_map(work, tasks, max_workers=threads, desc=label, disable=None, delay=1)

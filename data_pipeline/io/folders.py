@@ -5,7 +5,7 @@ import json
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any, Generic, Self, TypeVar
+from typing import Any, Self
 
 import filelock
 import pydantic
@@ -25,11 +25,8 @@ class Manifest(pydantic.BaseModel, frozen=True, extra="forbid", ser_json_inf_nan
         return self.model_copy(update=changes)
 
 
-M = TypeVar("M", bound=Manifest)
-
-
 @dataclass(frozen=True)
-class FolderFormat(Generic[M]):
+class FolderFormat[M: Manifest]:
     name: str
     manifest: type[M]
     made_by: str  # the command to suggest

@@ -5,7 +5,7 @@ import json
 from collections.abc import Iterator
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any
+from typing import Any, Self
 
 from data_pipeline.io.errors import InputError
 from data_pipeline.io.files import read_text
@@ -42,7 +42,7 @@ class Lines:
     numbers: list[int]
 
     @classmethod
-    def read(cls, path: Path) -> "Lines":
+    def read(cls, path: Path) -> Self:
         remedy = 'write one {"items": ["id", ...]} on each line'
         records = dict(objects(path, remedy))
         if not records:
@@ -53,7 +53,7 @@ class Lines:
         return cls(path, list(records.values()), list(records))
 
     @classmethod
-    def of(cls, path: Path, records: list[dict[str, Any]]) -> "Lines":
+    def of(cls, path: Path, records: list[dict[str, Any]]) -> Self:
         return cls(path, records, list(range(1, len(records) + 1)))
 
     def field(self, name: str) -> list[Any]:

@@ -25,13 +25,13 @@ def write_results(records: Iterable[Mapping[str, Any]], line: type, out: Path | 
 
     `line` is the records' TypedDict, which fixes the columns even where there is no record.
     """
-    suffix, records = out.suffix.casefold() if out else "", iter(records)
+    suffix = out.suffix.casefold() if out else ""
     schema = pa.schema(_arrow_type(line))
     if out and suffix == ".parquet":
         from pyarrow import parquet
 
         with replacing(out, "wb") as file, parquet.ParquetWriter(file, schema) as writer:
-            while group := list(itertools.islice(records, ROW_GROUP)):
+            for group in itertools.batched(records, ROW_GROUP):
                 writer.write_table(pa.Table.from_pylist(group, schema))
         return
     with writing_to(out) as file:

@@ -5,6 +5,7 @@ import re
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
+from typing import Self
 
 from data_pipeline.io.errors import BadRows, InputError
 from data_pipeline.io.records import Record, readings
@@ -21,7 +22,7 @@ class Table:
     lines: Sequence[int]  # where each row starts in the file; 0 for one that is no item
 
     @classmethod
-    def of(cls, path: Path, header: Sequence[str], rows: Iterable[Sequence[str]]) -> "Table":
+    def of(cls, path: Path, header: Sequence[str], rows: Iterable[Sequence[str]]) -> Self:
         """From a layout that is no table. Messages then name a row by its first cell."""
         columns = [list(column) for column in zip(*rows, strict=True)]
         if not columns:

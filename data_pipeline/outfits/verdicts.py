@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator, Mapping, Sequence
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, Self
 
 from data_pipeline.io.errors import InputError
 from data_pipeline.io.lines import objects
@@ -17,7 +17,7 @@ class Stated(NamedTuple):
     added: tuple[str, ...]
 
     @classmethod
-    def of(cls, line: Mapping[str, Any], where: str) -> "Stated":
+    def of(cls, line: Mapping[str, Any], where: str) -> Self:
         """Without a seed, the first item is."""
         items, seed = line.get("items"), line.get("seed")
         seed = [seed] if isinstance(seed, str) else seed
@@ -40,7 +40,7 @@ class Verdicts(NamedTuple):
     rejected: Sequence[Stated] = ()
 
     @classmethod
-    def read(cls, path: Path, known: Mapping[str, int]) -> "Verdicts":
+    def read(cls, path: Path, known: Mapping[str, int]) -> Self:
         """A later line overrides an earlier one on the same products, whose rows are `known`."""
         latest: dict[frozenset[int | str], tuple[str, list[Stated]]] = {}
         for look, verdict in read_verdicts(path):

@@ -5,7 +5,7 @@ Axes: N items, F features, C categories, 2 photo styles.
 """
 
 from dataclasses import dataclass
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, Self
 
 import numpy as np
 from jaxtyping import Float, Int
@@ -31,7 +31,7 @@ class Centres(NamedTuple):
         features: Float[np.ndarray, "N F"],
         categories: Int[np.ndarray, "N"],
         earlier: "Centres | None" = None,
-    ) -> "Centres":
+    ) -> Self:
         """Keeps what is still about right of the `earlier`, so that scores hold between nights."""
         rows = np.random.default_rng(0).permutation(len(features))[:MOST_SAMPLES]
         x, categories = unit_rows(features[np.sort(rows)]), categories[np.sort(rows)]
@@ -57,7 +57,7 @@ class Centres(NamedTuple):
         return cls(*(np.asarray(each, np.float32) for each in (means, styles, axis, threshold)))
 
     @classmethod
-    def from_array(cls, rows: Float[np.ndarray, "_ F"]) -> "Centres":
+    def from_array(cls, rows: Float[np.ndarray, "_ F"]) -> Self:
         means = np.array(rows[:-2]).reshape(3, len(CATEGORIES), -1)
         return cls(means[0], means[1:], np.array(rows[-2]), np.array(rows[-1, :1]))
 

@@ -4,7 +4,7 @@ import dataclasses
 from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any
+from typing import Any, Self
 
 import numpy as np
 from jaxtyping import Shaped
@@ -34,7 +34,7 @@ class FeatureSet:
     centres: Centres | None = None
 
     @classmethod
-    def open(cls, folder: Path, part: FeaturesPart, rows: np.ndarray | None = None) -> "FeatureSet":
+    def open(cls, folder: Path, part: FeaturesPart, rows: np.ndarray | None = None) -> Self:
         values: np.ndarray = parts.read_array(folder / part.file)
         values = values if rows is None or len(rows) == len(values) else values[rows]
         centres = (
@@ -42,7 +42,7 @@ class FeatureSet:
         )
         return cls(part.encoder, part.file, values, part.source, part.stages, centres)
 
-    def with_centres(self, catalog: Catalog) -> "FeatureSet":
+    def with_centres(self, catalog: Catalog) -> Self:
         if self.centres is not None:
             return self
         return dataclasses.replace(self, centres=Centres.fit(self.values, catalog.categories))
@@ -71,7 +71,7 @@ class PreparedData:
     feature_sets: list[FeatureSet]  # the most recently prepared first
 
     @classmethod
-    def open(cls, folder: Path | str) -> "PreparedData":
+    def open(cls, folder: Path | str) -> Self:
         """Checks every table and array against the digest in its name."""
         folder = Path(folder)
         manifest = DATA.read(folder)

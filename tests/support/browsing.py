@@ -7,7 +7,7 @@ import socket
 import threading
 from pathlib import Path
 
-import httpx
+import httpx2
 import pytest
 import uvicorn
 from playwright.sync_api import expect, sync_playwright
@@ -28,7 +28,7 @@ def serving(app, token=None):
     thread.start()
     try:
         address = f"http://127.0.0.1:{listener.getsockname()[1]}"
-        with httpx.Client(base_url=address, timeout=120, trust_env=False) as client:
+        with httpx2.Client(base_url=address, timeout=120, trust_env=False) as client:
             yield client
     finally:
         server.should_exit = True

@@ -44,6 +44,8 @@ COMMANDS: dict[str, Any] = {
 
 
 def main(arguments: Sequence[str] | None = None) -> None:
+    # JAX would take 75% of a GPU at once, and leave none for a server beside the night's job.
+    os.environ.setdefault("XLA_PYTHON_CLIENT_PREALLOCATE", "false")
     for package in ("uscm_jax", "data_pipeline"):
         logger = logging.getLogger(package)
         logger.handlers, logger.propagate = [logging.StreamHandler()], False

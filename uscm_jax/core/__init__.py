@@ -1,1 +1,1 @@
-"""Devices, metrics, limits and the cache folder."""
+"""Devices, metrics, bounds and the cache folder."""

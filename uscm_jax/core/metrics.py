@@ -58,8 +58,8 @@ def estimate(measure: Callable[[np.ndarray], float], count: int) -> Estimate:
             )
         resampled = found.bootstrap_distribution
     low, middle, high = np.nanquantile(resampled, [0.025, 0.5, 0.975])
-    value, low, high = (round(float(value + end - middle), 5) for end in (middle, low, high))
-    return Estimate(value=value, low=low, high=high)
+    value, least, most = (round(float(value + end - middle), 5) for end in (middle, low, high))
+    return Estimate(value=value, low=least, high=most)
 
 
 def over_seeds(rows: Sequence[Row]) -> Row:

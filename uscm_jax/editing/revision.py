@@ -108,11 +108,11 @@ class Reviser:
             max_swaps: for each set. A newcomer stays.
         """
         sets, swap = sets.copy(), np.zeros(sets.shape, int)
-        for place in range(sets.shape[1]):
-            if len(due := np.flatnonzero(barred[:, place] & ~locked[:, place])):
-                newcomer, _ = self._best_swap(sets[due], sets[due, place], mask)
+        for at in range(sets.shape[1]):
+            if len(due := np.flatnonzero(barred[:, at] & ~locked[:, at])):
+                newcomer, _ = self._best_swap(sets[due], sets[due, at], mask)
                 due, newcomer = due[newcomer != EMPTY], newcomer[newcomer != EMPTY]
-                sets[due, place], swap[due, place] = newcomer, swap[due].max(1, initial=0) + 1
+                sets[due, at], swap[due, at] = newcomer, swap[due].max(1, initial=0) + 1
         score, suspicion, _ = self.attributor.blame(sets, pairs=False)
         movable = (sets != EMPTY) & ~locked & (swap == 0)
         untried = movable.copy()

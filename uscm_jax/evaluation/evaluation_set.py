@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass
 from pathlib import Path
+from typing import Self
 
 import numpy as np
 from jaxtyping import Bool, Int
@@ -34,7 +35,7 @@ class EvaluationSet:
         split: str = "test",
         questions: Path | str | None = None,
         within: str | None = None,
-    ) -> "EvaluationSet":
+    ) -> Self:
         """Leaves out every outfit and question whose real outfit is among those `seen`."""
         catalog = data.catalog
         if split not in SPLITS:

@@ -1,6 +1,7 @@
 """Measures of generated looks, against the stylists' outfits that their seeds came from."""
 
 from dataclasses import dataclass
+from typing import Self
 
 import numpy as np
 from jaxtyping import Int
@@ -39,7 +40,7 @@ class SeedSet:
     @classmethod
     def draw(
         cls, outfits: Int[np.ndarray, "O S"], categories: np.ndarray, judge: Index | None
-    ) -> "SeedSet":
+    ) -> Self:
         seeds = draw_seeds(outfits, categories)
         return cls(outfits[seeds[:, 0] != EMPTY], seeds[seeds[:, 0] != EMPTY], categories, judge)
 

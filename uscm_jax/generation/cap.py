@@ -2,6 +2,7 @@
 
 import collections
 from dataclasses import dataclass, field
+from typing import Self
 
 import numpy as np
 from jaxtyping import Int
@@ -21,7 +22,7 @@ class Cap:
     reserved: collections.Counter[tuple[str, ...]] = field(default_factory=collections.Counter)
 
     @classmethod
-    def start(cls, catalog: Catalog, options: Options) -> "Cap":
+    def start(cls, catalog: Catalog, options: Options) -> Self:
         """One shard's part of the cap. What does not divide is dealt out by turns."""
         if not isinstance(options.rules, Rules) or not options.rules.max_uses:
             return cls(catalog, None)

@@ -7,6 +7,7 @@ import zlib
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
+from typing import Self
 
 from data_pipeline.io.errors import InputError
 from data_pipeline.io.files import fingerprint
@@ -34,7 +35,7 @@ class History:
         verdicts: Path | str | None,
         refresh: float,
         known: Mapping[str, int],
-    ) -> "History":
+    ) -> Self:
         if not 0 <= refresh <= 1:
             raise InputError("refresh", f"{refresh} is no share", "give 0 to 1")
         lines = read_results(Path(previous)) if previous and _exists(previous) else []

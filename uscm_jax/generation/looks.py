@@ -4,7 +4,7 @@ import hashlib
 import math
 from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import TypedDict
+from typing import Self, TypedDict
 
 from data_pipeline.catalog.catalog import Catalog
 from uscm_jax.rules.status import Status
@@ -37,7 +37,7 @@ class Look:
         rows: Sequence[int],
         score: float,
         pass_mark: float,
-    ) -> "Look":
+    ) -> Self:
         """A whole look, whose `rows` start with those of the seed."""
         ids, price = [catalog.ids[row] for row in rows], total_price(catalog, rows)
         code = Status.OK if score >= pass_mark else Status.WEAK
@@ -46,7 +46,7 @@ class Look:
         )
 
     @classmethod
-    def none(cls, seed: Sequence[str], code: Status, status: str) -> "Look":
+    def none(cls, seed: Sequence[str], code: Status, status: str) -> Self:
         """The seed alone, not yet scored."""
         return cls(list(seed), list(seed), math.nan, code, status)
 

@@ -33,7 +33,6 @@ def prompt_clashes(
     The bias alone would still find the most summery of the gloves.
     """
     (named,) = attributes.said_in(pa.chunked_array([[prompt]]))
-    costs = sum(
-        x.costs @ named for x in attributes.CLASHES if x.attribute in ("season", "occasion")
-    )
+    clashes = (x for x in attributes.CLASHES if x.attribute in ("season", "occasion"))
+    costs = np.sum([clash.costs @ named for clash in clashes], axis=0)
     return np.asarray(2 * attributes.firm(chances()) @ costs, np.float32) if np.any(costs) else None

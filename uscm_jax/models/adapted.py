@@ -16,6 +16,7 @@ from data_pipeline.catalog.categories import CATEGORIES
 from data_pipeline.compute.precision import Dtype, Linear
 from data_pipeline.outfits.sets import EMPTY
 from data_pipeline.store.prepared import FeatureSet
+from uscm_jax.core.bounds import Count
 from uscm_jax.models.base import Batch, Items, OutfitModel, Sets, dropout
 from uscm_jax.models.losses import cross_entropy
 from uscm_jax.models.standardising import stages, unit
@@ -75,8 +76,8 @@ class VisualSemantic(nn.Module):
 
 
 class AdaptedModel(OutfitModel):
-    width: int = 256  # of all stages together; 0 keeps the features as they are
-    layers: int = 4  # how many of the deepest stages are used
+    width: Count = 256  # of all stages together; 0 keeps the features as they are
+    layers: Count = 4  # how many of the deepest stages are used
     vse_weight: float = 0.0
 
     @property

@@ -4,7 +4,7 @@ Axes: U items in a table, G packs, R sets in a pack, S places in a set, D latent
 A pack is a group of sets whose tokens are laid end to end; packs are what devices share out.
 """
 
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, Self
 
 import flax.linen as nn
 import jax
@@ -15,6 +15,7 @@ from jaxtyping import Float, Int, PyTree, Shaped
 from data_pipeline.catalog.catalog import Catalog
 from data_pipeline.compute.precision import Dtype
 from data_pipeline.store.prepared import FeatureSet
+from uscm_jax.core.bounds import DropoutRate, Positive, Share
 from uscm_jax.models.standardising import unit, whitened, whitening
 
 
@@ -25,7 +26,7 @@ class Items(NamedTuple):
     category: Int[Any, "U"]
     metadata: PyTree = None  # of [U, ...]; whatever `OutfitModel.metadata` takes from the catalogue
 
-    def take(self, rows: np.ndarray) -> "Items":
+    def take(self, rows: np.ndarray) -> Self:
         return jax.tree.map(lambda column: column.take(rows, axis=0), self)
 
 
@@ -59,9 +60,9 @@ class OutfitModel(nn.Module):
     """Items are embedded one by one, which is cached; sets are read from the embedded table."""
 
     dtype: Dtype = "float32"
-    temperature: float = 0.2  # turns the policy's cosines into logits
-    whitening: float = 0.0  # 1 would give every axis of the features the same variance
-    input_dropout: float = 0.0
+    temperature: Positive = 0.2  # turns the policy's cosines into logits
+    whitening: Share = 0.0  # 1 would give every axis of the features the same variance
+    input_dropout: DropoutRate = 0.0
     centred: bool = False  # its features come less the centres of the catalogue in use
     stages: tuple[int, ...] = ()  # the widths of the features' stages; `fit` sets them
 

@@ -4,7 +4,7 @@ Negatives keep their real twins' categories, so a value head cannot learn that a
 shoes and seldom has two tops. This is a Potts model of category counts [..., C] that can.
 """
 
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, Self
 
 import jax
 import jax.numpy as jnp
@@ -46,7 +46,7 @@ class CategoryPrior(NamedTuple):
         return self.log_prob(grown) - self.log_prob(counts)[:, None]
 
     @classmethod
-    def fit(cls, counts: np.ndarray) -> "CategoryPrior":
+    def fit(cls, counts: np.ndarray) -> Self:
         """By pseudo-likelihood: each category's count is predicted from the others'."""
         from scipy.optimize import minimize
 

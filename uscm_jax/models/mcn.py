@@ -15,6 +15,7 @@ from data_pipeline.catalog.categories import CATEGORIES
 from data_pipeline.encoders import RESNET_STAGES, resnet
 from data_pipeline.encoders.checkpoint import Checkpoint
 from data_pipeline.outfits.sets import EMPTY
+from uscm_jax.core.bounds import Count
 from uscm_jax.models.adapted import FIVE_TYPES, MARGIN, Adapted, AdaptedModel, Mlp
 from uscm_jax.models.base import Batch, Items, ModelOutput, Sets
 from uscm_jax.models.comparison import MaskedCosine, pair_slot, pairs_of, type_pairs
@@ -57,7 +58,7 @@ class MCN(AdaptedModel):
     """Similarities of one pair of types are averaged, so any outfit fits and no item is dropped."""
 
     projection: bool = True  # masks for each pair of types
-    depth: int = 2  # of the predictor; 0 averages the similarities
+    depth: Count = 2  # of the predictor; 0 averages the similarities
     five_types: bool = False  # the paper's types, with a mean item for each that an outfit lacks
     photo_size: int = 0  # above 0, ResNet is fine-tuned on photos of this size
     blocks: tuple[int, ...] = resnet.BLOCKS

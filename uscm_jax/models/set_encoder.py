@@ -4,7 +4,7 @@ Dense layers see a pack's T tokens end to end. Attention sees them on a grid, on
 """
 
 from dataclasses import dataclass
-from typing import NamedTuple
+from typing import NamedTuple, Self
 
 import flax.linen as nn
 import jax
@@ -37,7 +37,7 @@ class Packing(NamedTuple):
     present: Bool[Array, "G R 1+S"]
 
     @classmethod
-    def of(cls, sets: Sets) -> "Packing":
+    def of(cls, sets: Sets) -> Self:
         members = sets.rows != EMPTY
         present = jnp.concatenate([members[..., :1], members], axis=-1)
         flat = present.reshape(len(present), -1)

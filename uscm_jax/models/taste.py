@@ -4,7 +4,7 @@ It is frozen, and any USCM can lean on it. Axes: U items, F features, A likeness
 width of a taste vector, T attribute values that can clash.
 """
 
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, Self
 
 import flax.linen as nn
 import jax
@@ -33,7 +33,7 @@ class Taste(NamedTuple):
         features: Float[Array, "U F"],
         category: Int[Array, "U"],
         traits: Float[Array, "U T"],
-    ) -> "Taste":
+    ) -> Self:
         """From centred features."""
         weights = jax.tree.map(jnp.float32, weights)
         views = joined_views(weights, features, answers(weights, features), category)

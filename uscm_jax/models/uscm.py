@@ -12,6 +12,7 @@ from data_pipeline.compute.precision import Linear
 from data_pipeline.io.errors import InputError
 from data_pipeline.outfits.sets import EMPTY
 from data_pipeline.store.prepared import FeatureSet
+from uscm_jax.core.bounds import Count, DropoutRate, Positive, Share, Size
 from uscm_jax.models import style, taste
 from uscm_jax.models.attributes import CAN_CLASH, attributes_of, firm
 from uscm_jax.models.base import Batch, Items, ModelOutput, OutfitModel, Sets, dropout
@@ -40,25 +41,25 @@ class Described(NamedTuple):
 class USCM(OutfitModel):
     """The defaults are the paper's. Fields from `towers` on are ours, and off by default."""
 
-    width: int = 512
-    layers: int = 6
-    heads: int = 16
-    feedforward: int = 2024
-    dropout: float = 0.3
-    latent: int = 128
+    width: Count = 512
+    layers: Count = 6
+    heads: Size = 16
+    feedforward: Size = 2024
+    dropout: DropoutRate = 0.3
+    latent: Size = 128
     value_weight: float = 1.0
     policy_weight: float = 0.1  # 0 leaves the policy head out
     separate: bool = False  # the paper's ablation: value and policy share no weights
 
-    towers: int = 0  # of style vectors, which add a pair term to the value and steer the policy
-    tower_hidden: int = 1024
-    tower_width: int = 128
-    tower_dropout: float = 0.0
-    tower_temperature: float = 0.15
-    set_share: float = 1.0  # of the value head beside the pair term, once trained: it overfits more
-    word_buckets: int = 0  # an item's words join its features, hashed to this many
+    towers: Count = 0  # of style vectors, which add a pair term to the value and steer the policy
+    tower_hidden: Size = 1024
+    tower_width: Size = 128
+    tower_dropout: DropoutRate = 0.0
+    tower_temperature: Positive = 0.15
+    set_share: Share = 1.0  # of the value head beside the pair term, once trained: it overfits more
+    word_buckets: Count = 0  # an item's words join its features, hashed to this many
 
-    starter_share: float = 0.0  # of the starter's taste; needs centred SigLIP features
+    starter_share: Share = 0.0  # of the starter's taste; needs centred SigLIP features
     phrases_only: bool = False  # the trained part sees only answers to the starter's phrases
 
     @property

@@ -1,14 +1,12 @@
 """Lists of results that show themselves as pictures in a notebook."""
 
 from collections.abc import Iterable
-from typing import Any, TypeVar
+from typing import Any
 
 from data_pipeline.catalog.catalog import Catalog
 
-Result = TypeVar("Result")
 
-
-class Results(list[Result]):
+class Results[Result](list[Result]):
     """Looks, diagnoses or revisions, with the catalogue that has their photos."""
 
     def __init__(self, results: Iterable[Result], catalog: Catalog) -> None:

@@ -7,7 +7,7 @@ import logging
 from collections.abc import Callable
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import Any
+from typing import Any, Self
 
 import numpy as np
 
@@ -50,7 +50,7 @@ class Experiments:
         if self.training_seeds < 1:
             raise InputError("--training-seeds", "no run would be made", "give 1 or more")
 
-    def on(self, **changes: Any) -> "Experiments":
+    def on(self, **changes: Any) -> Self:
         return dataclasses.replace(self, **changes)
 
     def stylist(self, recipe: Recipe) -> Stylist:
@@ -112,7 +112,7 @@ class Experiments:
         return self.seeded(recipe, lambda each: self.measured(each, what, measure))
 
     @functools.cached_property
-    def valid(self) -> "Experiments":
+    def valid(self) -> Self:
         return self.on(split="valid")
 
     @functools.cached_property

@@ -7,7 +7,7 @@ import collections
 import copy
 import functools
 from collections.abc import Sequence
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, Self
 
 import jax
 import numpy as np
@@ -65,7 +65,7 @@ class Rulebook:
     def on_device(self) -> mcts.Quotas:
         return jax.device_put(self.quotas)
 
-    def without(self, products: Bool[np.ndarray, "N"]) -> "Rulebook":
+    def without(self, products: Bool[np.ndarray, "N"]) -> Self:
         """With these products no longer available."""
         other = copy.copy(self)
         available = self.quotas.available & ~products

@@ -9,6 +9,7 @@ import logging
 from collections.abc import Iterator
 from dataclasses import dataclass
 from pathlib import Path
+from typing import Self
 
 import numpy as np
 from jaxtyping import PyTree
@@ -56,7 +57,7 @@ class Run:
         return self.best.pass_mark if self.recipe.pass_mark is None else self.recipe.pass_mark
 
     @classmethod
-    def open(cls, folder: Path | str | None) -> "Run":
+    def open(cls, folder: Path | str | None) -> Self:
         """With no folder, the starter that ships in the package."""
         folder = STARTER_RUN if folder is None else Path(folder)
         manifest = RUN.read(folder)

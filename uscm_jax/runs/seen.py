@@ -3,7 +3,7 @@
 import hashlib
 from collections.abc import Iterable, Sequence
 from pathlib import Path
-from typing import NamedTuple
+from typing import NamedTuple, Self
 
 import numpy as np
 from jaxtyping import Int
@@ -21,16 +21,16 @@ class Seen(NamedTuple):
     outfits: np.ndarray  # uint64; the sum of the members' hashes, which ignores their order
 
     @classmethod
-    def of(cls, outfits: Int[np.ndarray, "O S"], catalog: Catalog) -> "Seen":
+    def of(cls, outfits: Int[np.ndarray, "O S"], catalog: Catalog) -> Self:
         hashes = _hashes(catalog.ids)
         return cls(np.unique(hashes[outfits[outfits != EMPTY]]), np.unique(_sums(outfits, hashes)))
 
     @classmethod
-    def joined(cls, parts: Iterable["Seen"]) -> "Seen":
+    def joined(cls, parts: Iterable["Seen"]) -> Self:
         return cls(*(np.unique(np.concatenate(both)) for both in zip(*parts, strict=True)))
 
     @classmethod
-    def read(cls, run: Path) -> "Seen":
+    def read(cls, run: Path) -> Self:
         try:
             with np.load(run / FILE) as stored:
                 return cls(**stored)

@@ -5,15 +5,13 @@ import tomllib
 import typing
 from collections.abc import Iterable, Mapping
 from pathlib import Path
-from typing import Any, TypeVar
+from typing import Any
 
-import pydantic
 from flax.traverse_util import flatten_dict
 
 from data_pipeline.io.errors import InputError
 from data_pipeline.io.files import read_text
-
-Settings = TypeVar("Settings")
+from uscm_jax.core.bounds import checked
 
 
 def fields_of(kind: Any) -> dict[str, Any]:
@@ -22,7 +20,9 @@ def fields_of(kind: Any) -> dict[str, Any]:
     return {x.name: x.type for x in dataclasses.fields(kind) if x.name not in skipped}
 
 
-def with_settings(settings: Settings, changes: Mapping[str, Any], within: str = "") -> Settings:
+def with_settings[Settings](
+    settings: Settings, changes: Mapping[str, Any], within: str = ""
+) -> Settings:
     """A copy of a dataclass. A value may be text, which is read as its field's type."""
     own: dict[str, Any] = {}
     fields = fields_of(settings)
@@ -77,9 +77,4 @@ def read_settings(config: Path | None, pairs: Iterable[str]) -> dict[str, Any]:
 
 def _typed(kind: Any, value: Any, path: str) -> Any:
     is_none = value in ("none", "None") and type(None) in typing.get_args(kind)
-    try:
-        return pydantic.TypeAdapter(kind).validate_python(None if is_none else value)
-    except pydantic.ValidationError as error:
-        raise InputError(
-            path, f"{value!r} cannot be used", error.errors()[0]["msg"].lower()
-        ) from None
+    return checked(path, None if is_none else value, kind)

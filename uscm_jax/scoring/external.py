@@ -3,7 +3,7 @@
 import dataclasses
 from collections.abc import Sequence
 from pathlib import Path
-from typing import NamedTuple
+from typing import NamedTuple, Self
 
 import numpy as np
 import pyarrow as pa
@@ -29,7 +29,7 @@ class ExternalItem(NamedTuple):
     features: Shaped[np.ndarray, "F"]
 
     @classmethod
-    def of(cls, name: str, photo: Path, category: str | None, like: FeatureSet) -> "ExternalItem":
+    def of(cls, name: str, photo: Path, category: str | None, like: FeatureSet) -> Self:
         """Encodes a photo as those of the feature set were. Its category is guessed when absent."""
         if isinstance(like.values, Photos) or not like.is_reproducible:
             problem = f"no encoder is known for the features {like.encoder}"

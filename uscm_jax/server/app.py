@@ -13,7 +13,7 @@ from fastapi_offline import FastAPIOffline
 
 from uscm_jax.rules.options import USUAL, Rules
 from uscm_jax.server import schemas
-from uscm_jax.server.base import finished
+from uscm_jax.server.base import MOST_BYTES, MOST_PHOTO_BYTES, with_pages_and_errors
 from uscm_jax.server.batcher import Batcher, Work
 from uscm_jax.server.examples import PHOTO_BODY, Examples
 from uscm_jax.server.holdings import UPLOAD
@@ -44,7 +44,13 @@ def create_app(
         task.cancel()
 
     # FastAPI's own documentation page loads its scripts from another host.
-    app = FastAPIOffline(title="uscm-jax", docs_url="/docs/", redoc_url=None, lifespan=watching)
+    app = FastAPIOffline(
+        title="uscm-jax",
+        docs_url="/docs/",
+        redoc_url=None,
+        lifespan=watching,
+        max_body_size=MOST_BYTES,
+    )
     night, ledger, examples = Night(looks), Ledger(verdicts), Examples(service.catalog)
     night.entries(), ledger.verdicts({})  # a bad file is refused at the start
 
@@ -86,7 +92,7 @@ def create_app(
         """Mends a weak outfit by swaps within categories."""
         return await served(service.revise, x, "threshold", "max_swaps", "rules")
 
-    @app.post("/api/photos", openapi_extra=PHOTO_BODY)
+    @app.post("/api/photos", openapi_extra=PHOTO_BODY, max_body_size=MOST_PHOTO_BYTES)
     async def upload(request: Request, category: str | None = None) -> schemas.Piece:
         """Takes a photo as the body, and gives it an id to use in outfits. 32 are kept."""
         name = await asyncio.to_thread(service.holdings.upload, await request.body(), category)
@@ -117,4 +123,4 @@ def create_app(
         return Response(content, headers={"Cache-Control": caching}, media_type="image/webp")
 
     app.include_router(judging_routes(service, night, ledger, rules, examples))
-    return finished(app)
+    return with_pages_and_errors(app)

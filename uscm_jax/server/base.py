@@ -1,16 +1,17 @@
 """What the studio and the study share: pages, and errors as one line."""
 
+from pathlib import Path
+
 from fastapi import FastAPI, Request, Response
 from fastapi.exceptions import RequestValidationError
 from fastapi.responses import JSONResponse
-from fastapi.staticfiles import StaticFiles
 
 from data_pipeline.io.errors import InputError
 
+MOST_BYTES, MOST_PHOTO_BYTES = 2**16, 2**24  # of a request's body
 
-def finished(app: FastAPI) -> FastAPI:
-    """Comes after the routes, since the pages take every other address."""
 
+def with_pages_and_errors(app: FastAPI) -> FastAPI:
     @app.exception_handler(InputError)
     def bad_input(_: Request, error: InputError) -> Response:
         return JSONResponse({"detail": str(error).replace(", or raise --max-items", "")}, 422)
@@ -27,5 +28,5 @@ def finished(app: FastAPI) -> FastAPI:
             507,
         )
 
-    app.mount("/", StaticFiles(packages=[(__package__, "static")], html=True))
+    app.frontend("/", directory=Path(__file__).with_name("static"), fallback=None)
     return app

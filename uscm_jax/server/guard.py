@@ -1,4 +1,4 @@
-"""What every request must pass: its host, origin and token, and the size of its body."""
+"""What every request must pass: its host, origin and token."""
 
 import hmac
 import ipaddress
@@ -10,7 +10,6 @@ from starlette.requests import Request
 from starlette.responses import JSONResponse, RedirectResponse, Response
 
 COOKIE = "uscm_token"
-MOST_BYTES, MOST_PHOTO_BYTES = 2**16, 2**24
 POLICY = b"frame-ancestors 'none'; base-uri 'none'; default-src 'self'; img-src 'self' data:"
 SWAGGER_POLICY = POLICY.replace(b"; img-src 'self'", b" 'unsafe-inline' blob:")
 HEADERS = [
@@ -67,11 +66,6 @@ class Guard:
         )
         if self.token and not any(map(self._is_token, offered)):
             return _refusal(401, "send the token as a Bearer header, or open /?token=TOKEN")
-        if "transfer-encoding" in headers:
-            return _refusal(411, "send a Content-Length")
-        most = MOST_PHOTO_BYTES if request.scope["path"] == "/api/photos" else MOST_BYTES
-        if int(headers.get("content-length", 0)) > most:
-            return _refusal(413, f"this is too large; the most is {most // 1024:,} KB")
         return None
 
     def _is_token(self, offered: str) -> bool:

@@ -5,7 +5,7 @@ import secrets
 import tempfile
 import threading
 from pathlib import Path
-from typing import NamedTuple
+from typing import NamedTuple, Self
 
 from data_pipeline.catalog.searching import Finder
 from data_pipeline.io.errors import InputError
@@ -29,7 +29,7 @@ class Shop(NamedTuple):
     with_uploads: Stylist
 
     @classmethod
-    def of(cls, stylist: Stylist, finder: Finder, uploads: tuple[ExternalItem, ...]) -> "Shop":
+    def of(cls, stylist: Stylist, finder: Finder, uploads: tuple[ExternalItem, ...]) -> Self:
         return cls(
             stylist,
             finder,

@@ -1,6 +1,7 @@
 """The stylist as the server uses it: batches of like requests, and what describes their items."""
 
 import functools
+import itertools
 import math
 from collections.abc import Iterable, Sequence
 from pathlib import Path
@@ -72,9 +73,8 @@ class Service:
     def complete(self, options: Options, requests: Sequence[schemas.Complete]) -> list[Answer]:
         wanted = dict(options)["looks"]
         answers: list[Answer] = []
-        step = max(1, LOOKS_AT_ONCE // wanted)
-        for start in range(0, len(requests), step):
-            stylist, seeds = self._for(requests[start : start + step])
+        for some in itertools.batched(requests, max(1, LOOKS_AT_ONCE // wanted)):
+            stylist, seeds = self._for(some)
             job = stylist.generate(seeds, where=_where, **dict(options))
             for looks in job.by_seed():
                 pieces = self.pieces(item for look in looks for item in look.items)

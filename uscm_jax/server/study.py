@@ -10,7 +10,7 @@ from fastapi.responses import RedirectResponse
 
 from data_pipeline.catalog.catalog import Catalog
 from data_pipeline.catalog.photos import data_address
-from uscm_jax.server.base import finished
+from uscm_jax.server.base import MOST_BYTES, with_pages_and_errors
 from uscm_jax.server.ledger import Ledger
 from uscm_jax.study.cases import Case
 from uscm_jax.study.votes import Vote, read_votes
@@ -19,7 +19,7 @@ PHOTO_SIZE = (300, 400)
 
 
 def study_app(cases: Sequence[Case], catalog: Catalog, votes: Path) -> FastAPI:
-    app, ledger = FastAPI(openapi_url=None), Ledger(votes)
+    app, ledger = FastAPI(openapi_url=None, max_body_size=MOST_BYTES), Ledger(votes)
 
     def cast() -> list[Vote]:
         return read_votes(votes, cases) if votes.exists() else []
@@ -54,4 +54,4 @@ def study_app(cases: Sequence[Case], catalog: Catalog, votes: Path) -> FastAPI:
         ledger.add([x.model_dump()])
         return {}
 
-    return finished(app)
+    return with_pages_and_errors(app)

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator, Sequence
 from pathlib import Path
-from typing import NamedTuple
+from typing import NamedTuple, Self
 
 import numpy as np
 import pydantic
@@ -37,7 +37,7 @@ class Study(pydantic.BaseModel):
     @classmethod
     def beside(
         cls, votes: Path, sides: Sequence[str], data: PreparedData, count: int, random_seed: int
-    ) -> "Study":
+    ) -> Self:
         """The one that these votes belong to. It is drawn if there is none yet, and no vote."""
         path = votes.with_suffix(".cases.json")
         if not path.exists() and not votes.exists():

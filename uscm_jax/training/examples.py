@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 from pathlib import Path
-from typing import NamedTuple
+from typing import NamedTuple, Self
 
 import numpy as np
 from jaxtyping import Bool, Int
@@ -19,7 +19,7 @@ class Examples(NamedTuple):
     rejected: Int[np.ndarray, "R _"]
 
     @classmethod
-    def of(cls, data: PreparedData, verdicts: Path | str | None) -> "Examples":
+    def of(cls, data: PreparedData, verdicts: Path | str | None) -> Self:
         known = data.catalog.rows
         judged = Verdicts.read(Path(verdicts), known) if verdicts else Verdicts()
 

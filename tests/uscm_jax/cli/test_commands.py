@@ -99,7 +99,7 @@ def test_other_mistakes_get_one_line(refusal, on, shop, run, tmp_path):
     assert "give --items, --seeds or --all" in refusal("generate", *on)
     assert "unknown category 'socks'" in refusal("generate", *on, "--all", "--ban", "socks")
     assert "give a positive number" in refusal("generate", *on, "--all", "--budget", 0)
-    assert "0 is out of range" in refusal("generate", *on, "--all", "--simulations", 0)
+    assert "0 cannot be used" in refusal("generate", *on, "--all", "--simulations", 0)
     assert "no training outfits" in refusal("train", "--data", "other", "--out", "run")
     assert "was not made by `uscm train`" in refusal("train", "--data", shop.data, "--out", "other")
     assert "was not made by `uscm demo`" in refusal("demo", "--out", "other")

@@ -111,7 +111,7 @@ def test_a_budget_of_any_size_gets_an_answer_that_helps(client):
         ({"headers": {"Origin": "http://shop.example"}}, 403),
         ({"headers": {"Origin": "null"}}, 403),
         ({"content": bytes(70_000)}, 413),
-        ({"content": iter([b"{}"])}, 411),
+        ({"content": iter([bytes(70_000)])}, 413),
         ({"json": {"items": OUTFIT, "simulations": 5000}}, 422),
         ({"json": {"items": ["nope"]}}, 422),
         ({"json": {"items": OUTFIT, "rules": {"budget": -1}}}, 422),

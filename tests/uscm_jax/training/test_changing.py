@@ -62,9 +62,9 @@ def test_set_and_config_reach_every_part_and_the_run_records_its_making(uscm, sh
         ("steps=many", "'many' cannot be used"),
         ("search.candidates=0", "must be positive"),
         ("steps", "has no value"),
-        ("checkpoints=0", "give a positive number"),
-        ("swaps=-1", "give 0 or more"),
-        ("model.dropout=1", "give a share below 1"),
+        ("checkpoints=0", "it should be greater than 0"),
+        ("swaps=-1", "greater than or equal to 0"),
+        ("model.dropout=1", "it should be less than 1"),
         ("model.heads=3", "64 cannot be shared among 3 heads"),
     ],
 )

@@ -26,9 +26,9 @@ def measure(simulations: int, dtype: Any, batch: int | None, library: int) -> di
 
     import mcts
     from data_pipeline.compute.precision import fastest_dtype, narrow_kernels
-    from uscm_jax.generation.generator import Generator
+    from uscm_jax.generation.search import Search, batch_size
     from uscm_jax.models.base import Sets
-    from uscm_jax.models.uscm import USCM, Embedded
+    from uscm_jax.models.uscm import USCM, Tokens
     from uscm_jax.scoring.index import Embedding, Index
 
     rng, model = np.random.default_rng(0), USCM(dtype=dtype)
@@ -42,24 +42,24 @@ def measure(simulations: int, dtype: Any, batch: int | None, library: int) -> di
         spread = {"kernel": like.shape[0] ** -0.5, "task": 0.02}.get(path[-1].key, 0)
         return spread * rng.standard_normal(like.shape, np.float32) + (path[-1].key == "scale")
 
-    example = Embedded(jax.numpy.zeros((1, model.width))), Sets(np.zeros((1, 1, 1), int), 2)
+    example = Tokens(jax.numpy.zeros((1, model.width))), Sets(np.zeros((1, 1, 1), int), 2)
     shapes = jax.eval_shape(lambda key: model.init(key, *example, False), jax.random.key(0))
     variables = jax.tree.map_with_path(initial, shapes)
-    embedding = Embedding(Embedded(unit_rows(model.width)), unit_rows(model.latent), None)
-    generator = Generator(Index(model, narrow_kernels(variables, dtype), embedding))
+    embedding = Embedding(Tokens(unit_rows(model.width)), unit_rows(model.latent), None)
+    search = Search(Index(model, narrow_kernels(variables, dtype), embedding))
 
     config = mcts.Config(simulations, min_gain=-math.inf)
     if not batch:
-        batch = generator.batch_size(10**6, config)
+        batch = batch_size(10**6, config)
         if jax.default_backend() == "cpu":
             batch = min(batch, max(2, CPU_SIMULATIONS[fastest_dtype()][dtype] // simulations))
     seeds = np.full((batch, PLACES), mcts.EMPTY, np.int32)
     start = time.perf_counter()
-    generator.compose(mcts.Seeds(seeds), config, None, batch)  # all padding: this only compiles
+    search.compose(mcts.Seeds(seeds), config, batch)  # all padding: this only compiles
     compiled = time.perf_counter()
     items = rng.choice(library, (batch, 2), replace=False)
     seeds[:, 0], seeds[1::2, 1] = items[:, 0], items[1::2, 1]
-    result = generator.compose(mcts.Seeds(seeds), config, None, batch)
+    result = search.compose(mcts.Seeds(seeds), config, batch)
     seconds = time.perf_counter() - compiled
     assert (result.items != mcts.EMPTY).all()
     return {

@@ -31,7 +31,7 @@ def correctness() -> dict[str, Any]:
 
     import mcts
     from uscm_jax.models.base import Sets
-    from uscm_jax.models.uscm import USCM, Embedded
+    from uscm_jax.models.uscm import USCM, Tokens
     from uscm_jax.scoring.index import Embedding, Index
 
     rng, config = np.random.default_rng(0), mcts.Config(50)
@@ -42,7 +42,7 @@ def correctness() -> dict[str, Any]:
     )
 
     model, sets = USCM(layers=2), rng.integers(200, size=(16, 6), dtype=np.int32)
-    embedded = Embedded(rng.standard_normal((200, model.width), np.float32))
+    embedded = Tokens(rng.standard_normal((200, model.width), np.float32))
     with jax.default_device(jax.devices("cpu")[0]):
         inputs = jax.device_put(embedded), Sets(sets[None], sets.size + len(sets)), False
         variables = jax.device_get(model.init(jax.random.key(0), *inputs))

@@ -5,7 +5,7 @@ Axes: B seeds, S places in a set.
 
 import dataclasses
 import math
-from typing import Any, NamedTuple, Self
+from typing import Any, NamedTuple
 
 from jaxtyping import Array, Float, Int, PyTree, Shaped
 
@@ -61,7 +61,7 @@ class Chunks:
     queries: int
 
     @classmethod
-    def for_batch(cls, seeds: int, places: int) -> Self:
+    def for_batch(cls, seeds: int, places: int) -> "Chunks":
         """Chunks that `seeds` searches can keep full, both queues at once."""
         sets = math.ceil(seeds / 2)
         # Most requests are for nearly full sets; the spare rows serve the early, small ones.

@@ -59,7 +59,8 @@ def _grow(problem: dispatch.Problem, beam: Beam, config: Config, chunks: Chunks)
 
     def evaluate(items: Int[Array, "*B S"], exists: jax.Array) -> _Sets:
         """Sets [B * n, S], a model's chunk at a time."""
-        count, rows = len(items), chunks.tokens // (places + 1)
+        count = len(items)
+        rows = chunks.tokens // (places + 1)
         blocks = jnp.minimum(jnp.arange(-(-count // rows) * rows), count - 1).reshape(-1, rows)
 
         def read(block: jax.Array) -> PyTree:

@@ -8,7 +8,7 @@ Axes: N items, K blocks, M members of a block, D latent width, P own scores, R q
 
 import functools
 from collections.abc import Iterator
-from typing import Any, NamedTuple, Self
+from typing import Any, NamedTuple
 
 import jax
 import jax.numpy as jnp
@@ -47,7 +47,7 @@ class Clusters(NamedTuple):
         parts: Int[np.ndarray, "N"],
         groups: Any = None,
         scores: Any = None,
-    ) -> Self:
+    ) -> "Clusters":
         """Leaves out the items of a negative part. A part lies within one of the `groups`."""
         order = np.argsort(parts, kind="stable")[(parts < 0).sum() :]
         each = np.split(order, np.flatnonzero(np.diff(parts[order])) + 1)
@@ -74,7 +74,7 @@ class Clusters(NamedTuple):
         own = laid_out.view(np.uint16), members, first, np.int32(len(latents)), groups, scores
         return cls(above, *jax.device_put(own))
 
-    def ranked(self, rank: Float[np.ndarray, "N"]) -> Self:
+    def ranked(self, rank: Float[np.ndarray, "N"]) -> "Clusters":
         """With other envoys, as when prices or the stock have changed."""
         members = np.asarray(self.members)
         first = np.where(members != EMPTY, rank[members], np.inf).argmin(1)

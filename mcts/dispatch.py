@@ -6,7 +6,7 @@ see real requests only, packed across seeds.
 """
 
 from collections.abc import Callable
-from typing import NamedTuple, Self
+from typing import NamedTuple
 
 import chex
 import jax
@@ -30,7 +30,7 @@ class Problem(NamedTuple):
     @classmethod
     def of(
         cls, model: Model, retriever: Retriever, constraint: Constraint | None, seeds: Seeds
-    ) -> Self:
+    ) -> "Problem":
         """Checks the seeds and fills in their defaults."""
         chex.assert_rank(seeds.items, 2)
         batch, places = seeds.items.shape
@@ -199,7 +199,8 @@ def _evaluate(table: TranspositionTable, chunk: _Chunk, problem: Problem) -> Tra
 def _retrieve(
     table: TranspositionTable, chunk: _Chunk, problem: Problem, config: Config
 ) -> TranspositionTable:
-    intent, shape = chunk.load(table.intent), (len(chunk.sets), config.candidates)
+    intent = chunk.load(table.intent)
+    shape = (len(chunk.sets), config.candidates)
 
     def ask() -> tuple[jax.Array, jax.Array]:
         seeds = chunk.rows(problem.seeds)

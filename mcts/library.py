@@ -8,7 +8,7 @@ Axes: N items, D latent width, G groups, P scores of an item's own, R queries, C
 
 import functools
 import math
-from typing import Any, NamedTuple, Self
+from typing import Any, NamedTuple
 
 import jax
 import jax.numpy as jnp
@@ -50,7 +50,7 @@ class Library(NamedTuple):
         groups: Any = None,
         scores: Any = None,
         chunk: int = CHUNK_ITEMS,
-    ) -> Self:
+    ) -> "Library":
         """Lays the latents out in blocks. bfloat16 stays, and the rest becomes float32.
 
         One product takes about `chunk` items.

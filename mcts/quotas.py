@@ -119,34 +119,30 @@ class Quotas(NamedTuple):
     def state(
         self, items: Int[Array, "*B S"], room: Int[Array, ""], rules: QuotaRules
     ) -> QuotaState:
-        groups, kinds = len(rules.most), self.kinds_of(items)
-        counts, offers = self._counts(items, groups), rules.offers
-        if offers is None:
-            offers = Offers(
-                jnp.zeros((groups, len(items))), jnp.full((groups, len(items)), EMPTY - 1)
-            )
-        left = jnp.isfinite(offers.cost) & (offers.kind[..., None] != kinds[None, None]).all(-1)
-
-        clashes, barred = _bits(~rules.mixes), rules.barred
+        counts, offers, left = self._left(items, rules)
+        barred = rules.barred
         if self.bars is not None:
             barred |= jnp.bitwise_or.reduce(jnp.where(items != EMPTY, self.bars[items], 0))
 
         def cost_to_finish(taken: jax.Array) -> jax.Array:
             """After adding the offer that is marked in `taken` [G, L]."""
-            finish = jax.vmap(_least_cost, (0, None, None, None, None, None))
             costs = jnp.where(left & ~taken, offers.cost, jnp.inf)
-            return finish(
-                rules.templates, counts + taken.sum(1), costs, room - 1, clashes, rules
-            ).min()
+            return _cheapest_finish(counts + taken.sum(1), costs, room - 1, rules)
 
         each = jnp.eye(left.size, dtype=bool).reshape(-1, *left.shape)
         rest = jax.vmap(cost_to_finish)(each).reshape(left.shape)
-        has_place = (clashes & _bits(counts > 0) == 0) & (counts < rules.most)
+        has_place = (_bits(~rules.mixes) & _bits(counts > 0) == 0) & (counts < rules.most)
         is_open = has_place & (left & jnp.isfinite(rest)).any(1)
         ceilings = (
             None if rules.budget is None else Offers(self.spare(items, rules) - rest, offers.kind)
         )
-        return QuotaState(_bits(is_open), kinds, rules.tags, barred, ceilings)
+        return QuotaState(_bits(is_open), self.kinds_of(items), rules.tags, barred, ceilings)
+
+    def least_cost(self, items: Int[Array, "S"], room: Int[Any, ""], rules: QuotaRules) -> Array:
+        """Of the cheapest finished set that holds these items; infinite if there is none."""
+        counts, offers, left = self._left(items, rules)
+        rest = _cheapest_finish(counts, jnp.where(left, offers.cost, jnp.inf), room, rules)
+        return self.cost[items].sum(where=items != EMPTY) + rest
 
     def allows(self, state: QuotaState, ids: Int[Array, "C"]) -> Bool[Array, "C"]:
         groups, kinds = self.group[ids], self.kind[ids]
@@ -174,6 +170,13 @@ class Quotas(NamedTuple):
         """What the set [S] leaves of the budget."""
         return rules.budget - self.cost[items].sum(where=items != EMPTY)
 
+    def _left(self, items: Int[Array, "*B S"], rules: QuotaRules) -> tuple[Array, Offers, Array]:
+        """The set's counts [G], the offers, and which of those [G, L] are of new kinds."""
+        shape = len(rules.most), len(items)
+        offers = rules.offers or Offers(jnp.zeros(shape), jnp.full(shape, EMPTY - 1))
+        is_new = (offers.kind[..., None] != self.kinds_of(items)[None, None]).all(-1)
+        return self._counts(items, len(rules.most)), offers, jnp.isfinite(offers.cost) & is_new
+
     def _counts(self, items: Int[Array, "*B S"], groups: int) -> jax.Array:
         held = jnp.where(items != EMPTY, self.group[items], EMPTY)
         return jax.nn.one_hot(held, groups, dtype=jnp.int32).sum(0)
@@ -183,17 +186,23 @@ def _bits(mask: Bool[Array, "*B G"]) -> Int[Array, "*B"]:
     return jnp.where(mask, np.broadcast_to(1 << np.arange(mask.shape[-1]), mask.shape), 0).sum(-1)
 
 
+def _cheapest_finish(
+    counts: Int[Array, "G"], costs: Float[Array, "G L"], room: Int[Any, ""], rules: QuotaRules
+) -> jax.Array:
+    return jax.vmap(lambda x: _least_cost(x, counts, costs, room, rules))(rules.templates).min()
+
+
 def _least_cost(
     template: Int[Array, "G"],
     counts: Int[Array, "G"],
     costs: Float[Array, "G L"],
-    room: Int[Array, ""],
-    clashes: Int[Array, "G"],
+    room: Int[Any, ""],
     rules: QuotaRules,
 ) -> jax.Array:
     """Of finishing a template [G] from counts [G] with offers [G, L]; infinite if it cannot be."""
-    missing, rank = jnp.maximum(template - counts, 0), jnp.cumsum(jnp.isfinite(costs), axis=1)
-    mixes = (clashes & _bits(counts + missing > 0) == 0) & (template >= 0)
+    missing = jnp.maximum(template - counts, 0)
+    rank = jnp.cumsum(jnp.isfinite(costs), axis=1)
+    mixes = (_bits(~rules.mixes) & _bits(counts + missing > 0) == 0) & (template >= 0)
     usable = jnp.isfinite(costs) & mixes[:, None] & (rank <= (rules.most - counts)[:, None])
     needed = usable & (rank <= missing[:, None])
     total, more = costs.sum(where=needed), missing.sum()

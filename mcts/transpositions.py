@@ -4,7 +4,7 @@ It is kept apart from the tree. It outlives each step's statistics, and a set th
 two orders is evaluated once. Axis A counts the slots.
 """
 
-from typing import NamedTuple, Self
+from typing import NamedTuple
 
 import jax
 import jax.numpy as jnp
@@ -34,7 +34,9 @@ class TranspositionTable(NamedTuple):
     used: Int[Array, ""]  # slots taken; slot 0 is the seed
 
     @classmethod
-    def start(cls, seed: Int[Array, "S"], slots: int, intent: PyTree, config: Config) -> Self:
+    def start(
+        cls, seed: Int[Array, "S"], slots: int, intent: PyTree, config: Config
+    ) -> "TranspositionTable":
         """`intent` gives the shapes of one set's."""
         return cls(
             members=jnp.full((len(seed), slots), EMPTY, jnp.int32).at[:, 0].set(-jnp.sort(-seed)),

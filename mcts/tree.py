@@ -4,7 +4,7 @@ Statistics live on the edges. Edge (node, j) leads to the node's j-th candidate,
 once it has a visit. Axis T counts the nodes: the root, and at most one more a simulation.
 """
 
-from typing import NamedTuple, Self
+from typing import NamedTuple
 
 import jax
 import jax.numpy as jnp
@@ -24,14 +24,14 @@ class Tree(NamedTuple):
     nodes: Int[Array, ""]  # rows in use; later rows are stale
 
     @classmethod
-    def start(cls, config: Config) -> Self:
+    def start(cls, config: Config) -> "Tree":
         edges = (config.simulations + 1, config.candidates)
         zeros = jnp.zeros(edges, jnp.int32)
         return cls(zeros[:, 0], zeros, zeros, jnp.zeros(edges), jnp.int32(1))
 
     def add_node(
         self, node: jax.Array | int, slot: Int[Array, ""], enabled: Bool[Array, ""]
-    ) -> Self:
+    ) -> "Tree":
         """Makes `node` the last node, without children. At ROOT this starts a fresh tree."""
         row = jnp.where(enabled, node, len(self.slot))
         return self._replace(
@@ -56,7 +56,8 @@ class Path(NamedTuple):
 def descend(tree: Tree, table: TranspositionTable, room: Int[Array, ""], config: Config) -> Path:
     """Selection by PUCT with progressive widening, from a root that may gain `room` members."""
     most_children = jnp.array([config.most_children(n) for n in range(config.simulations + 1)])
-    node, node_visits = jnp.int32(ROOT), tree.visits[ROOT].sum()
+    node = jnp.int32(ROOT)
+    node_visits = tree.visits[ROOT].sum()
     walking, expands, needs_pool = jnp.bool_(True), jnp.bool_(False), jnp.bool_(False)
     new_edge = jnp.int32(0)
     nodes, actions = [], []

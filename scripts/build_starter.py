@@ -24,10 +24,10 @@ from data_pipeline.outfits.sets import EMPTY
 from data_pipeline.store.centres import Centred, unit_rows
 from data_pipeline.store.prepared import PreparedData
 from uscm_jax import fit, prepare, preset
-from uscm_jax.models import attributes, taste
-from uscm_jax.models.style import leave_one_out_loss
+from uscm_jax.models.pairs import leave_one_out_loss
 from uscm_jax.runs import checkpoints
 from uscm_jax.runs.run import STARTER_RUN
+from uscm_jax.taste import attributes, likeness
 
 FORMS = ("{} fashion", "a {} outfit", "{} clothing")
 WIDTH, HIDDEN, STEPS, BATCH, NOISE = 256, 256, 600, 96, 0.6
@@ -110,7 +110,7 @@ def centred(data: PreparedData) -> np.ndarray:
 def learn_views(phrases: np.ndarray, data: PreparedData) -> dict[str, Any]:
     """Each member of an outfit must be picked by the rest, from noisy answers to the phrases."""
     answered, categories = (
-        taste.answers({"phrases": phrases}, centred(data)),
+        likeness.answers({"phrases": phrases}, centred(data)),
         jnp.asarray(data.catalog.categories),
     )
     outfits, rng, size = data.outfit_rows("train")[:, :8], np.random.default_rng(0), len(phrases)
@@ -129,7 +129,7 @@ def learn_views(phrases: np.ndarray, data: PreparedData) -> dict[str, Any]:
             jnp.where(batch != EMPTY, jnp.arange(batch.size).reshape(batch.shape), EMPTY),
         )
         noisy = answered[rows] + NOISE * jax.random.normal(key, (len(rows), size))
-        views = taste.learnt_views(weights, noisy, categories[rows])
+        views = likeness.learnt_views(weights, noisy, categories[rows])
         return sum(
             leave_one_out_loss(view, places, categories[rows], 0.25, "float32") for view in views
         )
@@ -153,7 +153,7 @@ def main_axes(weights: dict[str, Any], *sources: PreparedData) -> np.ndarray:
     for data in sources:
         x = centred(data)
         views = np.asarray(
-            taste.joined_views(weights, x, taste.answers(weights, x), data.catalog.categories)
+            likeness.joined_views(weights, x, likeness.answers(weights, x), data.catalog.categories)
         )
         spread += views.T @ views / len(views)
     return np.linalg.eigh(spread)[1][:, : -WIDTH - 1 : -1]
@@ -186,7 +186,10 @@ def main() -> None:
 
     titled = titled_outfits(args.titles, args.category_names, args.work)
     weights = learn_views(likeness_phrases(cache), titled)
-    save(weights | {"axes": main_axes(weights, titled, PreparedData.open(args.street))}, taste.FILE)
+    save(
+        weights | {"axes": main_axes(weights, titled, PreparedData.open(args.street))},
+        likeness.FILE,
+    )
 
     for folder in (args.work / "run", STARTER_RUN):
         shutil.rmtree(folder, ignore_errors=True)

@@ -8,8 +8,10 @@ import shutil
 from pathlib import Path
 
 import pytest
+from worded import worded_shop
 
 from uscm_jax import Stylist
+from uscm_jax.runs.run import STARTER_RUN
 from uscm_jax.runs.seen import Seen
 
 OUTFITS = [["W0001", "W0002", "W0003"], ["W0010", "W0020"]]
@@ -24,6 +26,17 @@ def test_version_1_opens_whole(tmp_path, run, scores):
     assert (len(stylist.catalog), len(training)) == (100, 99)
     assert Seen.read(tmp_path / run).has_outfits(training, stylist.catalog).all()
     assert (stylist.run.category_prior is not None) == (run == "uscm")
+
+
+def test_a_version_2_run_that_leans_on_the_starter_scores_as_it_did(tmp_path):
+    """The starter's own run is one."""
+    assert json.loads((STARTER_RUN / "manifest.json").read_text())["version"] == 2
+    stylist = Stylist.load(data=worded_shop(tmp_path))
+    outfits = [
+        ["red blouse", "red jeans"],
+        ["navy striped top", "red flip flops", "red puffer jacket"],
+    ]
+    assert stylist.score(outfits) == pytest.approx([3.2613, -0.8236], abs=1e-3)
 
 
 def test_version_2_opens_whole_with_its_looks_and_verdicts(tmp_path):

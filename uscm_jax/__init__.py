@@ -4,42 +4,27 @@ import importlib
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
-    from data_pipeline.ingest.prepare import prepare
-    from data_pipeline.io.errors import InputError
-    from data_pipeline.sources.wardrobe import draw_wardrobe
-    from uscm_jax.editing.diagnosis import Diagnosis
-    from uscm_jax.editing.revision import Revision
-    from uscm_jax.evaluation.summary import evaluate
-    from uscm_jax.generation.looks import Look
-    from uscm_jax.pages.notebook import Results
-    from uscm_jax.report.writing import write_report
-    from uscm_jax.rules.options import Rules
-    from uscm_jax.rules.status import Status
-    from uscm_jax.runs.presets import preset
-    from uscm_jax.stylist import Stylist
-    from uscm_jax.training.loop import fit
-
-__all__ = [
-    "Diagnosis",
-    "InputError",
-    "Look",
-    "Results",
-    "Revision",
-    "Rules",
-    "Status",
-    "Stylist",
-    "draw_wardrobe",
-    "evaluate",
-    "fit",
-    "prepare",
-    "preset",
-    "write_report",
-]
+    from data_pipeline.ingest.prepare import prepare as prepare
+    from data_pipeline.io.errors import InputError as InputError
+    from data_pipeline.sources.wardrobe import draw_wardrobe as draw_wardrobe
+    from uscm_jax.editing.diagnosis import Diagnosis as Diagnosis
+    from uscm_jax.editing.revision import Revision as Revision
+    from uscm_jax.evaluation.summary import evaluate as evaluate
+    from uscm_jax.generation.looks import Look as Look
+    from uscm_jax.generation.options import Options as Options
+    from uscm_jax.pages.notebook import Results as Results
+    from uscm_jax.report.writing import write_report as write_report
+    from uscm_jax.rules.options import Rules as Rules
+    from uscm_jax.rules.status import Status as Status
+    from uscm_jax.runs.presets import preset as preset
+    from uscm_jax.stylist import Stylist as Stylist
+    from uscm_jax.training.loop import fit as fit
 
 _HOMES = {
     "Diagnosis": "uscm_jax.editing.diagnosis",
     "InputError": "data_pipeline.io.errors",
     "Look": "uscm_jax.generation.looks",
+    "Options": "uscm_jax.generation.options",
     "Results": "uscm_jax.pages.notebook",
     "Revision": "uscm_jax.editing.revision",
     "Rules": "uscm_jax.rules.options",
@@ -52,6 +37,7 @@ _HOMES = {
     "preset": "uscm_jax.runs.presets",
     "write_report": "uscm_jax.report.writing",
 }
+__all__ = list(_HOMES)
 
 
 def __getattr__(name: str) -> Any:

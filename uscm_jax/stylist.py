@@ -10,6 +10,7 @@ from typing import Any, Literal, Self
 
 import numpy as np
 
+from data_pipeline.catalog import roles
 from data_pipeline.catalog.catalog import Catalog
 from data_pipeline.catalog.categories import category_code
 from data_pipeline.compute.precision import Dtype
@@ -22,23 +23,27 @@ from uscm_jax.editing.attribution import FEWEST_ITEMS, Attributor, Method
 from uscm_jax.editing.diagnosis import Diagnosis, diagnoses, with_fault
 from uscm_jax.editing.reasons import Evidence
 from uscm_jax.editing.revision import Reviser, Revision
-from uscm_jax.editing.suggestion import Suggester, Wish
+from uscm_jax.editing.suggestion import Question, Suggester
 from uscm_jax.generation.exploring import Branch, first_tree
-from uscm_jax.generation.generator import Generator
-from uscm_jax.generation.history import History
-from uscm_jax.generation.job import Job
 from uscm_jax.generation.looks import Look
-from uscm_jax.generation.options import TEMPERATURE, Options
-from uscm_jax.generation.workshop import Workshop
+from uscm_jax.generation.options import MOST_ITEMS, MOST_LOOKS, Options
+from uscm_jax.generation.prompts import prompted
+from uscm_jax.generation.search import Search
+from uscm_jax.generation.steering import Steering, steering_of
 from uscm_jax.pages.notebook import Results
-from uscm_jax.rules import roles
+from uscm_jax.publishing.history import History
+from uscm_jax.publishing.night import Night
+from uscm_jax.rules.eligibility import with_attributes
 from uscm_jax.rules.options import USUAL, Rules
+from uscm_jax.rules.rulebook import Rulebook
 from uscm_jax.runs.inputs import features_of
 from uscm_jax.runs.run import Run
 from uscm_jax.runs.settings import with_settings
 from uscm_jax.scoring.external import ExternalItem, with_external, with_external_rows
 from uscm_jax.scoring.index import Index, array_digest
-from uscm_jax.scoring.loading import load_index
+from uscm_jax.scoring.loading import load_index, recipe_on
+from uscm_jax.taste.attributes import attributes_of
+from uscm_jax.taste.blend import Blended
 
 Outfits = Sequence[Sequence[str]]
 Where = Callable[[int], str]
@@ -46,17 +51,13 @@ Where = Callable[[int], str]
 OUTFITS_AT_ONCE = 4096
 
 
-def _with_parameters_of[**P, T](
-    method: Callable[P, Any],
-) -> Callable[[Callable[..., T]], Callable[P, T]]:
-    """Shows a method's parameters, to `help` and to type checkers, on one that passes them on."""
-
-    def decorate(wrapper: Any) -> Any:
-        returned = inspect.signature(wrapper).return_annotation
-        wrapper.__signature__ = inspect.signature(method).replace(return_annotation=returned)
-        return wrapper
-
-    return decorate
+def _with_options[F: Callable[..., Any]](method: F) -> F:
+    """Shows the fields of `Options` in place of `**options`, to `help` and to editors."""
+    own = inspect.signature(method)
+    *named, _ = own.parameters.values()
+    fields = inspect.signature(Options).parameters.values()
+    vars(method)["__signature__"] = own.replace(parameters=[*named, *fields])
+    return method
 
 
 class Stylist:
@@ -67,19 +68,33 @@ class Stylist:
     """
 
     def __init__(self, run: Run, data: PreparedData, dtype: Dtype = "float32") -> None:
-        self.run, self.data, self.features = run, data, features_of(run, data)
+        self.run = run
+        self.data = data
+        self.features = features_of(run, data)
         self._take_up(data.catalog, load_index(run, data, dtype))
 
     def _take_up(self, catalog: Catalog, index: Index, bonus: np.ndarray | None = None) -> None:
         """Sets all that follows from a catalogue and its index. Each part works only when used."""
-        self.catalog, self.index, recipe = catalog, index, self.run.recipe
-        self.generator = Generator(
-            index, self.run.category_prior, catalog.categories, bonus=bonus, caution=recipe.caution
-        )
-        self.suggester, self.attributor = Suggester(index, recipe.rerank), Attributor(index)
+        self.catalog, self.index, self._bonus = catalog, index, bonus
+        self.suggester = Suggester(index, self.run.recipe.rerank)
+        self.attributor = Attributor(index)
         self._reviser = Reviser(self.attributor, catalog)
-        self._workshop = Workshop(self.generator, catalog, self.features)
-        self.rulebook = self._workshop.rulebook
+        self.rulebook = functools.lru_cache(8)(self._rulebook)
+        self._search = functools.lru_cache(4)(self._new_search)
+
+    def _rulebook(self, rules: Rules) -> Rulebook:
+        return Rulebook(with_attributes(self.catalog, self.features, rules), rules)
+
+    def _new_search(self, rules: Rules | Literal["none"], prompt: str) -> Search:
+        recipe = self.run.recipe
+        book = None if rules == "none" else self.rulebook(rules)
+        steering = (
+            steering_of(recipe, self.catalog, self.run.category_prior) if book else Steering()
+        )
+        steering = steering._replace(bonus=self._bonus)
+        if prompt:
+            steering = prompted(steering, prompt, self.catalog, self.features)
+        return Search(self.index, steering, book, recipe.exact_up_to)
 
     @functools.cached_property
     def pass_mark(self) -> float:
@@ -87,8 +102,8 @@ class Stylist:
 
         Where the starter has taken over, as in a new season, the score has the starter's scale.
         """
-        shares = [getattr(x, "starter_share", 0) for x in (self.index.model, self.run.recipe.model)]
-        return (self.run if shares[0] == shares[1] else Run.open(None)).pass_mark
+        is_own = recipe_on(self.run, self.data.catalog) == self.run.recipe
+        return (self.run if is_own else Run.open(None)).pass_mark
 
     @classmethod
     def load(
@@ -114,8 +129,9 @@ class Stylist:
 
     def with_external(self, external: Sequence[ExternalItem], room: int) -> Self:
         """`room` is at least their number. Stylists of equal room share compiled programs."""
-        catalog, other = with_external(self.catalog, external, room), copy.copy(self)
-        bonus = self.generator.bonus
+        catalog = with_external(self.catalog, external, room)
+        other = copy.copy(self)
+        bonus = self._bonus
         index = with_external_rows(self.index, catalog, external, self.features)
         other._take_up(catalog, index, None if bonus is None else np.pad(bonus, (0, room)))
         return other
@@ -125,102 +141,56 @@ class Stylist:
 
         It is for a term of one's own, such as margin. Scores stay the model's own.
         """
-        values, other = np.zeros(len(self.catalog), np.float32), copy.copy(self)
+        values = np.zeros(len(self.catalog), np.float32)
+        other = copy.copy(self)
         values[self.catalog.rows_of(list(bonus), "bonus")] = list(bonus.values())
         if not np.isfinite(values).all():
             raise InputError("bonus", "a value is not finite", "give a number for each id")
         other._take_up(self.catalog, self.index, values)
         return other
 
-    def generate(
-        self,
-        seeds: Outfits,
-        *,
-        simulations: int | None = None,
-        looks: int = 1,
-        rules: Rules | Literal["none"] = USUAL,
-        max_items: int = 6,
-        prompt: str = "",
-        random_seed: int = 0,
-        shard: int = 0,
-        shards: int = 1,
-        previous: Path | str | None = None,
-        verdicts: Path | str | None = None,
-        refresh: float = 0.0,
-        for_sale_only: bool = False,
-        temperature: float = TEMPERATURE,
-        search: Mapping[str, Any] | None = None,
-        where: Where = "seed {}".format,
-    ) -> Job:
+    @_with_options
+    def generate(self, seeds: Outfits, *, where: Where = "seed {}".format, **options: Any) -> Night:
         """Checks every seed. Iterating over the result makes their looks, a batch at a time.
 
-        Args:
-            seeds: the items that each look must hold.
-            simulations: of the search, for each added item; the run's own when absent.
-            looks: how many different looks each seed gets. The first is the search's best, and
-                the others are sampled. If fewer are found, one more entry says so in its status.
-            rules: the shop's own, on top of wearability. `none` is the paper's search: neither, no
-                category prior, and exact retrieval.
-            max_items: the largest look.
-            prompt: words that steer the choice of items, such as an occasion or a season.
-            random_seed: changes the sampled looks.
-            shard: which of the seeds' `shards` consecutive parts to grow, from 0.
-            shards: how many machines share the job, and its cap on uses.
-            previous: an earlier job's file. Its looks stay while they meet the rules, and one
-                that has lost a piece is repaired. It need not exist yet.
-            verdicts: a file of approved looks, to serve, and rejected ones, to keep away from.
-            refresh: the share of the seeds whose `previous` looks are made anew, in daily turns.
-            for_sale_only: gives no look to a seed that is hidden or out of stock.
-            temperature: of the sampled looks, as a share of the simulations.
-            search: other values for the run's fields of `mcts.Config`, such as `c_puct`.
-            where: names a seed by its position.
+        A seed is the items that its looks must hold. `uscm_jax.Options` describes the options.
         """
+        chosen = Options(**options)
         if not self.index.model.has_policy:
             raise InputError(self.run.folder, "this model cannot generate", "train a USCM")
         made = self.run.manifest
         if made.recipe.prior_weight and (made.step < made.steps or not made.category_prior):
             raise InputError(self.run.folder, "this run is unfinished", "repeat its `uscm train`")
-        options = Options(
-            looks=looks,
-            rules=rules,
-            max_items=max_items,
-            prompt=prompt.strip(),
-            random_seed=random_seed,
-            shard=shard,
-            shards=shards,
-            for_sale_only=for_sale_only,
-            temperature=temperature,
-        )
-        config = with_settings(self.run.recipe.search, search or {}, "search.")
-        budget = config.simulations if simulations is None else simulations
-        checked("simulations", budget, within(1, 5000))
-        config = dataclasses.replace(config, simulations=budget)
         seeds = list(seeds)
-        self.rows(seeds, where, max_items, "shorten it, or raise --max-items")
-        is_large = len(self.catalog) > self.run.recipe.exact_up_to
-        run = self.run.manifest.model_dump(mode="json"), array_digest(self.generator.bonus)
-        return Job(
-            generator=self._workshop.steered(options.prompt, rules == "none"),
-            clusters=lambda: (
-                self._workshop.clustered(options.prompt, rules)
-                if is_large and rules != "none"
-                else None
-            ),
+        self.rows(seeds, where, chosen.max_items, "shorten it, or raise --max-items")
+        return self._night(seeds, chosen, History.read(chosen, self.catalog.rows))
+
+    def shown(self, item: str, history: History, rules: Rules = USUAL) -> Sequence[Look]:
+        """Those of a product's stored looks that a night under these rules would serve."""
+        self.rows([[item]], lambda _: "id")
+        options = Options(rules=rules, looks=MOST_LOOKS, max_items=MOST_ITEMS, for_sale_only=True)
+        night = dataclasses.replace(self._night([[item]], options, history), repairs=False)
+        return night.start[0][0].looks
+
+    def _night(self, seeds: Outfits, options: Options, history: History) -> Night:
+        budget = {"simulations": options.simulations} if options.simulations else {}
+        stored = self.data.manifest
+        run = self.run.manifest.model_dump_json(), array_digest(self._bonus)
+        return Night(
+            search=self._search(options.rules, options.prompt.strip()),
             catalog=self.catalog,
-            rulebook=self.rulebook(rules) if isinstance(rules, Rules) else None,
             seeds=seeds,
-            config=config,
+            config=with_settings(self.run.recipe.search, {**options.search, **budget}, "search."),
             options=options,
-            history=History.read(previous, verdicts, refresh, self.catalog.rows),
             pass_mark=self.pass_mark,
-            inputs=fingerprint(
-                self.index.signature, run, self.data.manifest.items, self.data.manifest.variants
-            ),
+            rejected=[look.items for look in history.verdicts.rejected],
+            history=history,
+            inputs=fingerprint(self.index.signature, run, stored.items, stored.variants),
         )
 
-    @_with_parameters_of(generate)
+    @_with_options
     def complete(self, seeds: Outfits, **options: Any) -> Results[Look]:
-        """Grows each seed into a look, and returns them all. `generate` describes the options."""
+        """Grows each seed into a look, and returns them all. The options are `generate`'s."""
         return Results(self.generate(seeds, **options), self.catalog)
 
     def explore(self, seed: Sequence[str], **options: Any) -> Results[Branch]:
@@ -229,8 +199,7 @@ class Stylist:
 
     def score(self, outfits: Outfits, *, where: Where = "outfit {}".format) -> list[float]:
         """How well each outfit's items go together, as a logit: higher is better."""
-        rows = self.rows(outfits, where)
-        return self.index.values(padded(rows)).tolist() if rows else []
+        return self.index.scores(self.rows(outfits, where))
 
     def faults(self, outfits: Outfits, *, where: Where = "outfit {}".format) -> list[str | None]:
         """Why each outfit cannot be worn, as a gown with trousers cannot, or None."""
@@ -256,9 +225,10 @@ class Stylist:
         """
         checked("top", top, within(1, 1000))
         rules.refuse_cap()
-        rows, nothing = self.rows(outfits, where, MAX_ITEMS - 1), [None] * len(outfits)
-        wishes = [
-            Wish(
+        rows = self.rows(outfits, where, MAX_ITEMS - 1)
+        nothing = [None] * len(outfits)
+        questions = [
+            Question(
                 items,
                 EMPTY if category is None else category_code(category, where(at)),
                 None if ids is None else self.catalog.rows_of(ids, where(at)),
@@ -267,7 +237,7 @@ class Stylist:
                 zip(rows, choices or nothing, categories or nothing, strict=True)
             )
         ]
-        found = self.suggester.within_rules(wishes, self.rulebook(rules), top)
+        found = self.suggester.within_rules(questions, self.rulebook(rules), top)
         return [self.ids(ranking.items[:top]) for ranking in found]
 
     def diagnose(
@@ -279,8 +249,9 @@ class Stylist:
             raise InputError("method", f"this model does not allow {method!r}", remedy)
         found = Results[Diagnosis]([], self.catalog)
         # A clash can account for blame only in a model whose score counts it.
-        taste = getattr(self.index.embedding.embedded, "taste", None)
-        clashes = taste and Evidence(self._workshop.attributes(), taste.vector)
+        clashes = None
+        if isinstance(embedded := self.index.embedding.embedded, Blended):
+            clashes = Evidence(attributes_of(self.catalog, self.features), embedded.taste.vector)
         for rows, ids in zip(
             _batches(self._diagnosable(outfits, where)), _batches(outfits), strict=True
         ):
@@ -316,7 +287,8 @@ class Stylist:
             if not np.isin(kept, outfit).all():
                 raise InputError(where(at), "a locked id is not among the items", "add it to them")
             stays[at] = np.isin(outfit, kept)
-        found, book = Results[Revision]([], self.catalog), self.rulebook(rules)
+        found = Results[Revision]([], self.catalog)
+        book = self.rulebook(rules)
         for batch in zip(_batches(outfits), _batches(before), _batches(stays), strict=True):
             found += self._reviser.revisions(*batch, book, threshold, max_swaps)
         return found

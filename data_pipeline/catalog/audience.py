@@ -9,7 +9,9 @@ from data_pipeline.catalog.vocabulary import words_of
 
 ADULT = "adult"
 WORDS = data_table("cell_words.toml")
-GENDERS, AGE_GROUPS, UNSURE = WORDS["genders"], WORDS["age_groups"], set(WORDS["unsure"].split())
+GENDERS = WORDS["genders"]
+AGE_GROUPS = WORDS["age_groups"]
+UNSURE = set(WORDS["unsure"].split())
 SHORT_GENDERS = {"f": "women", "w": "women", "m": "men"}
 SHORT_GENDERS |= dict.fromkeys(["u", "all", "any", "both", "n a", "na", "none"], "unisex")
 
@@ -23,7 +25,8 @@ def audience(gender: str, age_group: str, *clues: str) -> tuple[str, str]:
     if age_group and not is_age_group(age_group):
         raise ValueError(f"{age_group!r:.40} is not an age group")
     ages = _named(_words(age_group), AGE_GROUPS) or _named(_words(gender), AGE_GROUPS)
-    stated, named = read_gender(gender), _named(_words(gender), GENDERS)
+    stated = read_gender(gender)
+    named = _named(_words(gender), GENDERS)
     for words in map(_words, clues):
         own = _named(words, GENDERS)
         # As in "Women > Baby Tees", or a hoodie that is filed under both.

@@ -71,7 +71,8 @@ def settled_by_photo(found: Classified, word: str) -> Classified:
 @functools.lru_cache(2**14)
 def _weigh(evidence: tuple[Named, ...], category: str | None) -> Classified:
     garments: Sequence[Garment] = [OF_CATEGORY[category]] if category else []
-    doubt, wear = Doubt.NONE, vocabulary.deciding_wear(named.wear for named in evidence)
+    doubt = Doubt.NONE
+    wear = vocabulary.deciding_wear(named.wear for named in evidence)
     if category and (category == "other") != (wear in UNDRESSED):
         wear = None
     for named in evidence:

@@ -59,7 +59,8 @@ def _in_srgb(photo: Image.Image) -> Image.Image:
 
 @functools.lru_cache(16)
 def _transform(profile: bytes, mode: str) -> ImageCms.ImageCmsTransform | None:
-    theirs, ours = ImageCms.getOpenProfile(io.BytesIO(profile)), ImageCms.createProfile("sRGB")
+    theirs = ImageCms.getOpenProfile(io.BytesIO(profile))
+    ours = ImageCms.createProfile("sRGB")
     if ImageCms.getProfileDescription(theirs).startswith("sRGB"):
         return None
     shared = ImageCms.Flags.NOCACHE  # between threads
@@ -69,7 +70,8 @@ def _transform(profile: bytes, mode: str) -> ImageCms.ImageCmsTransform | None:
 def thumbnail(path: Path, size: tuple[int, int], kind: str = "webp") -> bytes:
     """The photo within `size` as WebP or JPEG, or nothing if it has gone."""
     with contextlib.suppress(*UNREADABLE):
-        photo, file = open_photo(path, max(size)), io.BytesIO()
+        photo = open_photo(path, max(size))
+        file = io.BytesIO()
         photo.thumbnail(size)
         photo.save(file, kind, quality=72, method=1)
         return file.getvalue()
@@ -117,8 +119,8 @@ class Photos:
         try:
             photo = open_photo(self.catalog.photo(row), size)
         except UNREADABLE:
-            problem = f"cannot read the photo {self.catalog.photo(row).name!r}"
-            raise InputError(self.catalog.where(row), problem, "give a whole image file") from None
+            remedy = f"make {self.catalog.photo(row).name!r} a whole image file"
+            raise InputError(self.catalog.where(row), "cannot read the photo", remedy) from None
         sides = np.array(photo.size)
         scaled = size * sides // sides.min() if self.crop else np.array([size, size])
         corner = (scaled - size) // 2

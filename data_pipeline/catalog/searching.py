@@ -22,13 +22,14 @@ def folded(text: str) -> str:
     return "".join(f" {word}" for word in re.findall(r"[^\W_]+", "".join(letters)))
 
 
-def words_of(catalog: Catalog, row: int) -> str:
+def search_text(catalog: Catalog, row: int) -> str:
     return folded(" ".join(catalog.cell(name, row) for name in COLUMNS))
 
 
 class Finder:
     def __init__(self, catalog: Catalog) -> None:
-        self._known, rows = catalog.rows, zip(*map(catalog.column, COLUMNS), strict=True)
+        self._known = catalog.rows
+        rows = zip(*map(catalog.column, COLUMNS), strict=True)
         self._words = pa.array([folded(" ".join(cells)) for cells in rows], pa.string())
 
     def rows(self, query: str) -> Int[np.ndarray, "_"]:

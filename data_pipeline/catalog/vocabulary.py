@@ -190,7 +190,8 @@ def _nouns(tongue: str, marks: str = "") -> dict[Words, list[str]]:
     return _index(entries, tongue, marks)
 
 
-_NOUNS, _COMPOUNDS = {tongue: _nouns(tongue) for tongue in ENDINGS}, _nouns("de", "-")
+_NOUNS = {tongue: _nouns(tongue) for tongue in ENDINGS}
+_COMPOUNDS = _nouns("de", "-")
 _WEARS = _index(TABLE["wear"].items())
 _IGNORED, _JOINTS, _CARE = (
     _index([(x, TABLE["phrases"][x])]) for x in ("ignored", "joints", "care")

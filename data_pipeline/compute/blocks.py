@@ -26,7 +26,8 @@ def in_blocks(function: Callable[[PyTree], PyTree], rows: PyTree, block: int) ->
 
     ahead = started(0)
     for start in range(0, count, block):
-        result, ahead = ahead, started(start + block) if start + block < count else None
+        result = ahead
+        ahead = started(start + block) if start + block < count else None
         if results is None:
             results = jax.tree.map(lambda x: aligned((count, *x.shape[1:]), x.dtype), result)
         for whole, part in zip(jax.tree.leaves(results), jax.tree.leaves(result), strict=True):

@@ -10,16 +10,16 @@ from jaxtyping import Array, Shaped
 
 from data_pipeline.compute.precision import Dtype, product
 from data_pipeline.encoders.checkpoint import Checkpoint
-from data_pipeline.encoders.transformer import Tower, linen_variables
+from data_pipeline.encoders.transformer import TowerConfig, linen_variables
 
-PHOTO_DEFAULTS = Tower(hidden_act="quick_gelu", layer_norm_eps=1e-5, patch_size=32)
+PHOTO_DEFAULTS = TowerConfig(hidden_act="quick_gelu", layer_norm_eps=1e-5, patch_size=32)
 TEXT_DEFAULTS = dataclasses.replace(
     PHOTO_DEFAULTS, hidden_size=512, intermediate_size=2048, num_attention_heads=8, causal=True
 )
 
 
 class PhotoTower(nn.Module):
-    tower: Tower
+    tower: TowerConfig
 
     @nn.compact
     def __call__(self, photos: Shaped[Array, "B H W 3"]) -> jax.Array:
@@ -33,7 +33,7 @@ class PhotoTower(nn.Module):
 
 
 class TextTower(nn.Module):
-    tower: Tower
+    tower: TowerConfig
 
     @nn.compact
     def __call__(self, ids: jax.Array) -> jax.Array:

@@ -27,7 +27,8 @@ TEXT_BATCH = 16
 
 
 def photo_tower(name: str, dtype: Dtype | None = None) -> Encoder:
-    checkpoint, dtype = Checkpoint.find(name), dtype or fastest_dtype()
+    checkpoint = Checkpoint.find(name)
+    dtype = dtype or fastest_dtype()
     with checkpoint.reading():
         if (checkpoint.folder / OPEN_CLIP).exists() and not (
             checkpoint.folder / "config.json"

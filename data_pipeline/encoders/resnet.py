@@ -31,7 +31,8 @@ def _by_products(
     x: jax.Array, kernel: jax.Array, strides: Any, padding: Any, **_: Any
 ) -> jax.Array:
     """A convolution as one matrix product, whose gradient a CPU computes far sooner."""
-    (height, width), padded = x.shape[1:3], jnp.pad(x, ((0, 0), *padding, (0, 0)))
+    (height, width) = x.shape[1:3]
+    padded = jnp.pad(x, ((0, 0), *padding, (0, 0)))
     ends = ((i, j, i + height, j + width) for i, j in np.ndindex(kernel.shape[:2]))
     views = [
         jax.lax.slice(padded, (0, i, j, 0), (len(x), bottom, right, x.shape[3]), (1, *strides, 1))
@@ -78,7 +79,8 @@ class ResNet(nn.Module):
     def __call__(self, photos: Shaped[Array, "B H W 3"], train: bool = False) -> jax.Array:
         """Normalised photos [B, H, W, 3] to the stages' averages, joined [B, F]."""
         x = nn.relu(Convolution(64, 7, 2, name="stem")(photos, train))
-        x, averages = nn.max_pool(x, (3, 3), (2, 2), [(1, 1), (1, 1)]), []
+        x = nn.max_pool(x, (3, 3), (2, 2), [(1, 1), (1, 1)])
+        averages = []
         block = nn.remat(Bottleneck, static_argnums=(2,))  # a step holds hundreds of photos
         for stage, (width, blocks) in enumerate(zip(RESNET_STAGES, self.blocks, strict=True)):
             for number in range(blocks):

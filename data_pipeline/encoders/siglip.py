@@ -10,13 +10,13 @@ from jaxtyping import Array, Shaped
 
 from data_pipeline.compute.precision import Dtype, Linear
 from data_pipeline.encoders.checkpoint import Checkpoint
-from data_pipeline.encoders.transformer import Attention, Mlp, Tower, linen_variables
+from data_pipeline.encoders.transformer import Attention, Mlp, TowerConfig, linen_variables
 
-DEFAULTS = Tower()
+DEFAULTS = TowerConfig()
 
 
 class PhotoTower(nn.Module):
-    tower: Tower
+    tower: TowerConfig
 
     @nn.compact
     def __call__(self, photos: Shaped[Array, "B H W 3"]) -> jax.Array:
@@ -30,7 +30,7 @@ class PhotoTower(nn.Module):
 
 
 class TextTower(nn.Module):
-    tower: Tower
+    tower: TowerConfig
 
     @nn.compact
     def __call__(self, ids: jax.Array) -> jax.Array:

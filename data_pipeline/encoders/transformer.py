@@ -24,7 +24,7 @@ TABLES = {"position_embedding.weight": "positions", "token_embedding.weight": "t
 
 
 @dataclass(frozen=True)
-class Tower:
+class TowerConfig:
     """A tower's settings. A config file omits its kind's defaults; these are SigLIP's."""
 
     hidden_size: int = 768
@@ -44,7 +44,9 @@ class Tower:
 
     def patches(self, photos: Shaped[Array, "B H W 3"]) -> jax.Array:
         """Photos [B, H, W, 3] to [B, T, 3 * patch * patch]."""
-        batch, patch, side = len(photos), self.patch_size, self.image_size // self.patch_size
+        batch = len(photos)
+        patch = self.patch_size
+        side = self.image_size // self.patch_size
         grid = photos[:, : side * patch, : side * patch].reshape(batch, side, patch, side, patch, 3)
         return grid.transpose(0, 1, 3, 5, 2, 4).reshape(batch, side**2, -1)
 
@@ -61,16 +63,14 @@ class Tower:
 
 
 class Attention(nn.Module):
-    tower: Tower
+    tower: TowerConfig
 
     @nn.compact
     def __call__(self, queries: jax.Array, x: jax.Array) -> jax.Array:
         """Queries [B, Q, W] attend to tokens [B, T, W]."""
-        width, heads, dtype = (
-            self.tower.hidden_size,
-            self.tower.num_attention_heads,
-            self.tower.dtype,
-        )
+        width = self.tower.hidden_size
+        heads = self.tower.num_attention_heads
+        dtype = self.tower.dtype
 
         def project(name: str, tokens: jax.Array) -> jax.Array:
             projected = Linear(width, dtype, name=name)(tokens)
@@ -89,7 +89,7 @@ class Attention(nn.Module):
 
 
 class Mlp(nn.Module):
-    tower: Tower
+    tower: TowerConfig
 
     @nn.compact
     def __call__(self, x: jax.Array) -> jax.Array:
@@ -101,7 +101,7 @@ class Mlp(nn.Module):
 
 
 class Layer(nn.Module):
-    tower: Tower
+    tower: TowerConfig
 
     @nn.compact
     def __call__(self, x: jax.Array) -> jax.Array:

@@ -5,6 +5,7 @@ import logging
 from collections.abc import Mapping
 from pathlib import Path
 
+from data_pipeline.catalog import roles
 from data_pipeline.catalog.catalog import Catalog
 from data_pipeline.io.errors import BadRows, InputError
 from data_pipeline.io.tables import Missing, plain, read_columns
@@ -35,7 +36,8 @@ def read_baskets(path: Path, renames: Mapping[str, str], bad: BadRows) -> dict[s
             if not any(name in header for name in names if name)
         ]
 
-    table, orders = read_columns(path, missing, bad), collections.defaultdict(list)
+    table = read_columns(path, missing, bad)
+    orders = collections.defaultdict(list)
     columns = (
         next(table.columns[x] for x in names if x in table.columns) for names in headers.values()
     )
@@ -62,7 +64,8 @@ def with_baskets(splits: Splits | None, baskets: list[Outfit], catalog: Catalog)
                 "--baskets", "no order holds two known products that go together", "check its ids"
             )
         return split(baskets)
-    held_in, known = collections.defaultdict(set), catalog.rows
+    held_in = collections.defaultdict(set)
+    known = catalog.rows
     for outfit in (outfit for name in SPLITS[1:] for outfit in splits[name]):
         for item in outfit.items:
             held_in[known.get(item, item)].add(outfit.id)
@@ -96,13 +99,12 @@ def stored_apart(
 def wearable_part(items: list[str], catalog: Catalog) -> list[str]:
     """Two pairs of jeans, or a dress and a skirt, are alternatives, so neither says anything."""
     rows = {catalog.rows[item] for item in items if item in catalog.rows}
-    category = {
-        row: name for row in sorted(rows) if (name := catalog.cell("category", row)) != "other"
-    }
+    worn = {x: catalog.garments[x] for x in sorted(rows) if catalog.garments[x].category != "other"}
     for column in ("gender", "age_group"):
-        if len({catalog.cell(column, row) for row in category} - {"", "unisex"}) > 1:
+        if len({catalog.cell(column, row) for row in worn} - {"", "unisex"}) > 1:
             return []
-    counts = collections.Counter(category.values())
-    if counts["all-body"] and (counts["tops"] or counts["bottoms"]):
-        counts.update(["all-body", "tops", "bottoms"])
-    return [catalog.ids[row] for row, name in category.items() if counts[name] == 1]
+    return [
+        catalog.ids[row]
+        for row, garment in worn.items()
+        if roles.has_room([other for at, other in worn.items() if at != row], garment)
+    ]

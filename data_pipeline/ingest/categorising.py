@@ -125,13 +125,12 @@ def by_photos(
 
     `by_word` gives all of a word the commonest guess.
     """
-    rows, found = np.flatnonzero([not each for each in catalog.column("category")]), list(found)
+    rows = np.flatnonzero([not each for each in catalog.column("category")])
+    found = list(found)
     if not len(rows):
         return catalog
-    features, words = (
-        max(feature_sets, key=lambda x: x.has_text_tower),
-        catalog.column("shop_category"),
-    )
+    features = max(feature_sets, key=lambda x: x.has_text_tower)
+    words = catalog.column("shop_category")
     allowed = functools.cache(lambda each: np.isin(list(PHOTO_WORDS), photo_choices(each)))
     scores = word_scores(features.values, rows, features.embed_texts)
     seen = np.take(

@@ -31,7 +31,9 @@ class Encoding:
     """One encoder's features by photo: those prepared before, and a journal of the new ones."""
 
     def __init__(self, name: str, out: Path, earlier: Earlier) -> None:
-        self.name, self.out, self.identity = name, out, Identity.of_name(name)
+        self.name = name
+        self.out = out
+        self.identity = Identity.of_name(name)
         self.stages = RESNET_STAGES * self.identity.matches(RESNET)
         self.journal = out / DRAFT / f"encoded-{fingerprint(self.identity)}"
         self.known: dict[str, tuple[np.ndarray, int]] = {}  # the oldest first
@@ -75,10 +77,8 @@ class Encoding:
             desc="Encoding", total=len(new), unit=" photos", disable=None, delay=1
         ) as progress:
             for rows in itertools.batched(new, JOURNAL_PHOTOS):
-                names, values = (
-                    [digests[row] for row in rows],
-                    encoded(catalog, encoder, np.array(rows)),
-                )
+                names = [digests[row] for row in rows]
+                values = encoded(catalog, encoder, np.array(rows))
                 _write_entries(self.journal, names, values)
                 self._learn(names, values)
                 progress.update(len(rows))

@@ -13,10 +13,8 @@ log = logging.getLogger(__name__)
 
 
 SPLIT_WORDS = {name: name for name in SPLITS} | {"val": "valid", "validation": "valid"}
-GOOD, BAD = (
-    ("", "1", "1.0", "true", "yes", "good", "approved"),
-    ("0", "0.0", "-1", "false", "no", "bad", "rejected"),
-)
+GOOD = ("", "1", "1.0", "true", "yes", "good", "approved")
+BAD = ("0", "0.0", "-1", "false", "no", "bad", "rejected")
 
 
 def checked_outfits(

@@ -113,10 +113,8 @@ def prepare(
             named_by_group=given.has_parents,
             known_placeholders=placeholders,
         )
-        rows, absent = (
-            rows[firsts],
-            {*whole.ids, *(earlier.catalog.rows if earlier.catalog else ())},
-        )
+        rows = rows[firsts]
+        absent = {*whole.ids, *(earlier.catalog.rows if earlier.catalog else ())}
         splits = checked_outfits(given.outfits, catalog, absent, bad) if given.outfits else None
         orders = read_baskets(Path(baskets), told.columns, bad) if baskets else None
         if not skip_bad:

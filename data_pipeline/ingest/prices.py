@@ -52,10 +52,8 @@ def _tonight(regular: str, reduced: str, terms: Mapping[str, str]) -> str:
     if reduced and _is_between(terms["sale_starts"] or starts, terms["sale_ends"] or ends):
         return min(filter(None, (regular, reduced)), key=Decimal)
     with contextlib.suppress(InvalidOperation):
-        price, off = (
-            Decimal(regular) + Decimal(terms["surcharge"] or 0),
-            Decimal(terms["discount"] or 0),
-        )
+        price = Decimal(regular) + Decimal(terms["surcharge"] or 0)
+        off = Decimal(terms["discount"] or 0)
         price -= price * off / 100 if terms["discount_mode"].casefold() == "percent" else off
         return format(price.normalize(), "f") if price > 0 else ""
     return regular

@@ -27,10 +27,12 @@ def variants_of(
     held_root: Path,
 ) -> Catalog:
     """A row for each of the table's. `checker` learns which are sound."""
-    columns, words = checked_columns(checker, source.category_columns), checker.cells("category")
+    columns = checked_columns(checker, source.category_columns)
+    words = checker.cells("category")
     if any(word.casefold() not in ("", *CATEGORIES) for word in set(words)):
         columns.setdefault("shop_category", words)
-    folder, images = source.photo_root.absolute(), checker.cells("image")
+    folder = source.photo_root.absolute()
+    images = checker.cells("image")
     root = (
         Path(photo_root)
         if photo_root
@@ -62,11 +64,9 @@ def with_photos(
         gathering.hold(variants, image, content)
     failures = gathering.fetch_missing(variants, fetcher, placeholders)
     digests, faults = zip(*gathering.digests(variants, trusted), strict=True)
-    images, hidden, given = (
-        variants.column("image"),
-        variants.column(HIDDEN),
-        checker.cells("image"),
-    )
+    images = variants.column("image")
+    hidden = variants.column(HIDDEN)
+    given = checker.cells("image")
     lacking = [row for row, digest in enumerate(digests) if not digest and checker.table.lines[row]]
     remedy = f"give an address, or an image file within {variants.photo_root} or --photo-root"
     for row in lacking if trusted is not None else []:

@@ -1,33 +1,45 @@
 """The one error that users are meant to see, and the bad rows that are gathered into one."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass, field
 
 
 class InputError(ValueError):
-    """Bad input. The message is one line: where, what is wrong, and the remedy."""
+    """Bad input: where it is, what is wrong, and the remedy. Its message is one line.
 
-    def __init__(self, where: object, problem: str, remedy: str) -> None:
-        super().__init__(" ".join(f"{where}: {problem}; {remedy}".splitlines()))
+    Where there are several `faults`, each has a line of its own above that one.
+    """
+
+    def __init__(
+        self, where: object, problem: str, remedy: str, faults: Sequence[str] = ()
+    ) -> None:
+        self.where = str(where)
+        self.problem = problem
+        self.remedy = remedy
+        line = " ".join(f"{where}: {problem}; {remedy}".splitlines())
+        super().__init__("\n".join([*faults, line]))
 
 
 @dataclass
 class BadRows:
     """Faults that each spoil one row, so that one pass can list them all."""
 
-    lines: list[str] = field(default_factory=list)
-    places: set[str] = field(default_factory=set)
+    errors: list[InputError] = field(default_factory=list)
 
     def add(self, where: object, problem: str, remedy: str) -> None:
-        self.lines.append(str(InputError(where, problem, remedy)))
-        self.places.add(str(where))
+        self.errors.append(InputError(where, problem, remedy))
+
+    @property
+    def lines(self) -> list[str]:
+        return list(map(str, self.errors))
 
     @property
     def count(self) -> str:
-        return f"{len(self.places)} bad row" + "s" * (len(self.places) != 1)
+        rows = len({error.where for error in self.errors})
+        return f"{rows} bad row" + "s" * (rows != 1)
 
     def refuse(self) -> None:
-        """Raises an InputError with a line for each fault, if there is any."""
-        if self.lines:
-            error = InputError(self.count, "see above", "mend them, or give --skip-bad")
-            error.args = ("\n".join([*self.lines, *error.args[: len(self.lines) > 1]]),)
-            raise error
+        if len(self.errors) > 1:
+            raise InputError(self.count, "see above", "mend them, or give --skip-bad", self.lines)
+        if self.errors:
+            raise self.errors[0]

@@ -86,7 +86,8 @@ class Fetcher:
         """Asks the very numbers that were checked, so that no second lookup can differ."""
         if url.scheme not in ("http", "https") or not url.host:
             raise Refused("an address must start with http or https")
-        host, port = url.host.strip("[]"), url.port or {"http": 80, "https": 443}[url.scheme]
+        host = url.host.strip("[]")
+        port = url.port or {"http": 80, "https": 443}[url.scheme]
         found = socket.getaddrinfo(host, port, type=socket.SOCK_STREAM)
         numbers = [str(entry[4][0]) for entry in found]
         if not self.allow_private and not all(map(is_public, numbers)):
@@ -106,7 +107,8 @@ class Fetcher:
             seconds = max(deadline - time.monotonic(), 0.01)
             timeout = urllib3.Timeout(connect=seconds / len(numbers), read=seconds)
             pool = held.enter_context(kind(number, port, timeout=timeout, retries=False, **tls))
-            pool.ConnectionCls, headers = Connection, HEADERS | {"Host": url.netloc}
+            pool.ConnectionCls = Connection
+            headers = HEADERS | {"Host": url.netloc}
             options = {"redirect": False, "preload_content": False}
             return held.enter_context(
                 pool.urlopen("GET", url.request_uri, None, headers, **options)

@@ -126,7 +126,8 @@ def _parquet(path: Path) -> Iterator[Record]:
     from pyarrow import parquet
 
     try:
-        file, line = parquet.ParquetFile(pa.BufferReader(read_bytes(path))), 0
+        file = parquet.ParquetFile(pa.BufferReader(read_bytes(path)))
+        line = 0
         yield line, file.schema_arrow.names
         for batch in file.iter_batches():
             for values in zip(*map(_values, batch.columns), strict=True):

@@ -56,7 +56,8 @@ def read_results(path: Path) -> Iterator[tuple[str, dict[str, Any]]]:
             table = read_table(path, ["items"], {}, bad := BadRows())
             bad.refuse()
             for row in range(len(table.lines)):
-                where, cells = table.where(row), {name: x[row] for name, x in table.columns.items()}
+                where = table.where(row)
+                cells = {name: x[row] for name, x in table.columns.items()}
                 yield (
                     where,
                     cells | {name: json.loads(cells[name]) for name in LISTS if name in cells},

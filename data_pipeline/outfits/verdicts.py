@@ -10,7 +10,7 @@ from data_pipeline.io.lines import objects
 APPROVED, REJECTED = "approved", "rejected"
 
 
-class Stated(NamedTuple):
+class StoredLook(NamedTuple):
     """A look as a file gives it."""
 
     seed: tuple[str, ...]
@@ -36,13 +36,13 @@ class Stated(NamedTuple):
 
 
 class Verdicts(NamedTuple):
-    approved: Sequence[Stated] = ()  # the latest first
-    rejected: Sequence[Stated] = ()
+    approved: Sequence[StoredLook] = ()  # the latest first
+    rejected: Sequence[StoredLook] = ()
 
     @classmethod
     def read(cls, path: Path, known: Mapping[str, int]) -> Self:
         """A later line overrides an earlier one on the same products, whose rows are `known`."""
-        latest: dict[frozenset[int | str], tuple[str, list[Stated]]] = {}
+        latest: dict[frozenset[int | str], tuple[str, list[StoredLook]]] = {}
         for look, verdict in read_verdicts(path):
             key, seed = products(look.items, known), products(look.seed, known)
             earlier, looks = latest.pop(key, ("", []))
@@ -61,13 +61,14 @@ class Verdicts(NamedTuple):
         )
 
 
-def read_verdicts(path: Path) -> Iterator[tuple[Stated, str]]:
+def read_verdicts(path: Path) -> Iterator[tuple[StoredLook, str]]:
     for number, line in objects(path):
-        where, verdict = f"{path}, line {number}", str(line.get("verdict")).strip().casefold()
+        where = f"{path}, line {number}"
+        verdict = str(line.get("verdict")).strip().casefold()
         if verdict not in (APPROVED, REJECTED):
             problem = f"the verdict is {line.get('verdict')!r:.40}"
             raise InputError(where, problem, f"give {APPROVED} or {REJECTED}")
-        yield Stated.of(line, where), verdict
+        yield StoredLook.of(line, where), verdict
 
 
 def products(items: Sequence[str], known: Mapping[str, int]) -> frozenset[int | str]:

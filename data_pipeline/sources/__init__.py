@@ -32,7 +32,8 @@ def read_source(
     renames = {plain(ours): theirs for ours, theirs in renames.items()}
     if path.is_dir() and (path / "catalog.csv").exists():
         own = path / "outfits.csv"
-        path, outfits = path / "catalog.csv", outfits or (own if own.exists() else None)
+        path = path / "catalog.csv"
+        outfits = outfits or (own if own.exists() else None)
     if path.is_dir():
         layout = next(layout for layout in LAYOUTS if layout.is_here(path))
         try:

@@ -93,7 +93,8 @@ def draw_garment(kind: str, colour: Colour, pattern: str, stretch: float) -> Ima
 
 def _fabric(colour: Colour, pattern: str) -> Image.Image:
     fabric = Image.new("RGB", (CANVAS, CANVAS), colour)
-    pen, contrast = ImageDraw.Draw(fabric), (70, 70, 75) if sum(colour) > 600 else (250, 248, 242)
+    pen = ImageDraw.Draw(fabric)
+    contrast = (70, 70, 75) if sum(colour) > 600 else (250, 248, 242)
     for y in range(0, CANVAS, 24):
         if pattern == "striped":
             pen.rectangle((0, y, CANVAS, y + 6), fill=contrast)

@@ -27,15 +27,14 @@ def read(folder: Path, bad: BadRows) -> Source:
         file = folder / f"{split}_no_dup.json"
         for outfit in read_json(file) if file.exists() else []:
             for item in outfit["items"]:
-                token, image = (
-                    f"{outfit['set_id']}_{item['index']}",
-                    f"images/{outfit['set_id']}/{item['index']}.jpg",
-                )
+                token = f"{outfit['set_id']}_{item['index']}"
+                image = f"images/{outfit['set_id']}/{item['index']}.jpg"
                 tid = re.search(r"tid=(\d+)", item["image"])
                 product = items[token] = tid[1] if tid else token
                 members.append((str(outfit["set_id"]), product, split))
                 if product not in pictured:
-                    kind, price = kinds.get(str(item["categoryid"]), ""), item["price"]
+                    kind = kinds.get(str(item["categoryid"]), "")
+                    price = item["price"]
                     shown = f"{price:.2f}" if price > 0 else ""  # -1 stands for unknown
                     rows[product] = (
                         product,

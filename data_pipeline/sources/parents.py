@@ -58,7 +58,8 @@ def resolve(
 
 def _translations(columns: Columns) -> set[int]:
     """Rows that only give another store view's words for a product that has a row already."""
-    views, first = columns.get("translation"), dict[str, int]()
+    views = columns.get("translation")
+    first = dict[str, int]()
     rows = sorted(range(len(views)), key=lambda row: bool(views[row])) if views else []
     return {
         row
@@ -143,10 +144,8 @@ def _name(
     """Gives each variant its group, and an id by its options if its SKU is missing or shared."""
     ids, groups = columns["id"], columns["group_id"]
     names = {row: groups[parent_of[row]] or ids[parent_of[row]] for row in variants}
-    uses, sizes = (
-        collections.Counter(ids[row] for row in variants),
-        collections.Counter(names.values()),
-    )
+    uses = collections.Counter(ids[row] for row in variants)
+    sizes = collections.Counter(names.values())
     for row in variants:
         groups[row] = names[row]
         if not ids[row] or uses[ids[row]] > 1:

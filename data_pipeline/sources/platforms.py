@@ -64,4 +64,5 @@ class Platform(pydantic.BaseModel, frozen=True, extra="forbid"):
 
 
 _TABLE = tomllib.loads(resources.files(__package__).joinpath("platforms.toml").read_text("utf-8"))
-PLATFORMS, PLAIN = [Platform(**entry) for entry in _TABLE["platforms"]], Platform(**_TABLE["plain"])
+PLATFORMS = [Platform(**entry) for entry in _TABLE["platforms"]]
+PLAIN = Platform(**_TABLE["plain"])

@@ -22,7 +22,10 @@ def read(folder: Path, bad: BadRows) -> Source:
     if more:
         remedy = f"name {variant} or {more[0]}, whose splits overlap each other's"
         raise InputError(folder, "both variants of Polyvore Outfits are here", remedy)
-    root, members, items, questions = variant.parent, [], {}, Records()
+    root = variant.parent
+    members = []
+    items = {}
+    questions = Records()
     splits = [split for split in SPLITS if (variant / f"{split}.json").exists()]
     for split in splits:
         for outfit in read_json(variant / f"{split}.json"):

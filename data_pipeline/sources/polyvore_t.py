@@ -30,7 +30,8 @@ def read(folder: Path, bad: BadRows) -> Source:
         file = folder / FILE.format(split)
         for outfit, parts in (read_json(file) if file.exists() else {}).items():
             for kind, item in parts.items():
-                name, named = f"{outfit}_{item['index']}", category_of(item["name"])
+                name = f"{outfit}_{item['index']}"
+                named = category_of(item["name"])
                 category = named if named and named in TYPES[kind] else TYPES[kind][0]
                 rows.append((name, f"images/{outfit}/{item['index']}.jpg", category, item["name"]))
                 members.append((outfit, name, split))

@@ -65,7 +65,8 @@ def draw_wardrobe(
     folder: Path | str, items: int = 1000, outfits: int = 4000, random_seed: int = 0
 ) -> dict[str, Garment]:
     """Writes photos, catalog.csv and outfits.csv, and returns the hidden facts by id."""
-    folder, rng = Path(folder), np.random.default_rng(random_seed)
+    folder = Path(folder)
+    rng = np.random.default_rng(random_seed)
     garments = [_garment(f"W{number:04d}", rng) for number in range(items)]
     (folder / "photos").mkdir(parents=True, exist_ok=True)
     rows = []

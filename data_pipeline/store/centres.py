@@ -34,7 +34,8 @@ class Centres(NamedTuple):
     ) -> Self:
         """Keeps what is still about right of the `earlier`, so that scores hold between nights."""
         rows = np.random.default_rng(0).permutation(len(features))[:MOST_SAMPLES]
-        x, categories = unit_rows(features[np.sort(rows)]), categories[np.sort(rows)]
+        x = unit_rows(features[np.sort(rows)])
+        categories = categories[np.sort(rows)]
         x, categories = x[x.any(1)], categories[x.any(1)]
         means = _means(x, categories, x.mean(0))
         rest = x - means[categories]
@@ -47,7 +48,8 @@ class Centres(NamedTuple):
         if earlier is not None and abs(axis @ earlier.axis) > 0.9:
             axis, threshold = earlier.axis, earlier.threshold
         means = means if earlier is None else steadied(means, earlier.categories)
-        style, styles = (x - means[categories]) @ axis > threshold, np.stack([means, means])
+        style = (x - means[categories]) @ axis > threshold
+        styles = np.stack([means, means])
         for number, own in enumerate(
             [~style, style] if axis.any() and 0 < style.mean() < 1 else []
         ):
@@ -118,7 +120,8 @@ def _style_axis(rest: Float[np.ndarray, "N F"], lenient: bool) -> tuple[np.ndarr
     """
     from scipy.sparse.linalg import svds
 
-    nothing, slack = (np.zeros(rest.shape[1]), np.zeros(1)), 0.9 if lenient else 1
+    nothing = (np.zeros(rest.shape[1]), np.zeros(1))
+    slack = 0.9 if lenient else 1
     if len(rest) < FEWEST_FOR_STYLES or rest.shape[1] < 8 or rest.std() < 1e-3:
         return nothing
     _, (second, first), (_, axis) = svds(rest, 2, rng=0)

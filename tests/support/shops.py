@@ -2,6 +2,7 @@
 
 import collections
 import csv
+import json
 
 from uscm_jax import Stylist, prepare
 from uscm_jax.runs import checkpoints
@@ -39,3 +40,8 @@ def restocked(shop, run, folder, change):
 
 def last_checkpoint(folder):
     return checkpoints.restore(folder, RUN.read(folder).step)
+
+
+def write_lines(path, lines):
+    path.write_text("".join(json.dumps(line) + "\n" for line in lines))
+    return path

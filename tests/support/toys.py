@@ -22,14 +22,14 @@ def members(row):
     return [item for item in np.asarray(row).tolist() if item != mcts.EMPTY]
 
 
-def pairwise_model(affinity, wishes, sets, _context):
+def pairwise_model(affinity, questions, sets, _context):
     held = jax.nn.one_hot(sets, len(affinity)).sum(1)
-    return ((held @ affinity) * held).sum(1), held @ wishes
+    return ((held @ affinity) * held).sum(1), held @ questions
 
 
 class Toy(NamedTuple):
     affinity: np.ndarray
-    wishes: np.ndarray
+    questions: np.ndarray
     latents: np.ndarray
     group: np.ndarray
     kind: np.ndarray
@@ -43,7 +43,7 @@ class Toy(NamedTuple):
         most = rng.integers(1, 4, GROUPS) * np.isin(np.arange(GROUPS), group)
         return cls(
             affinity=rng.integers(-8, 10, (items, items)).astype(np.float32) / 16,
-            wishes=rng.integers(-2, 3, (items, 4)).astype(np.float32) / 2,
+            questions=rng.integers(-2, 3, (items, 4)).astype(np.float32) / 2,
             latents=rng.integers(-2, 3, (items, 4)).astype(np.float32) / 2,
             group=group,
             kind=group * 3 + rng.integers(3, size=items),
@@ -52,7 +52,7 @@ class Toy(NamedTuple):
 
     @property
     def model(self):
-        return jax.tree_util.Partial(pairwise_model, self.affinity, self.wishes)
+        return jax.tree_util.Partial(pairwise_model, self.affinity, self.questions)
 
     def solve(self, method, seeds, places, config, constrained=False, chunks=None, **context):
         rules = jax.tree.map(lambda rule: np.stack([rule] * len(seeds)), self.rules)
@@ -66,7 +66,7 @@ class Toy(NamedTuple):
         )
 
     def evaluate(self, items):
-        return float(self.affinity[np.ix_(items, items)].sum()), self.wishes[items].sum(0)
+        return float(self.affinity[np.ix_(items, items)].sum()), self.questions[items].sum(0)
 
     def finished(self, items):
         counts = np.bincount(self.group[items], minlength=GROUPS)

@@ -6,7 +6,7 @@ import pytest
 from worded import COLOURS, worded_shop
 
 from uscm_jax import Rules, Stylist, fit, preset
-from uscm_jax.models import attributes
+from uscm_jax.taste import attributes
 
 
 @pytest.fixture(scope="module")
@@ -71,7 +71,7 @@ def test_a_few_baskets_teach_on_top_of_the_starter(tmp_path, starter):
     data = worded_shop(tmp_path, baskets=tmp_path / "orders.csv")
     small = {"towers": 1, "tower_hidden": 64, "tower_width": 16, "layers": 1, "checkpoints": 1}
     run = fit(data, tmp_path / "run", preset().changed(**small, steps=60, batch_size=16))
-    assert 0.8 < run.recipe.model.starter_share < 1
+    assert 0.8 < run.recipe.starter_share < 1
     assert run.manifest.category_prior == starter.run.manifest.category_prior
     bad = [[top, *good[at - 8][1:]] for at, (top, *_) in enumerate(good)]
     trained = Stylist.load(run.folder, data)

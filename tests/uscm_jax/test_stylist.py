@@ -10,10 +10,11 @@ import pytest
 from algorithm1 import Oracle
 from shops import first_of, is_wearable, restocked
 
+import mcts
+from data_pipeline.catalog.roles import PLACE
 from data_pipeline.outfits.sets import padded
 from data_pipeline.sources.wardrobe import harmony
 from uscm_jax import InputError, Rules, Stylist
-from uscm_jax.rules.roles import PLACE
 
 
 @pytest.fixture(scope="module")
@@ -199,7 +200,7 @@ def test_clusters_find_looks_as_good_as_exact_retrieval_does(shop, stylist, look
     large = Stylist(dataclasses.replace(stylist.run, manifest=manifest), stylist.data)
     seeds, tight = [x.seed for x in looks], Rules(budget=110, require="bags")
     job = large.generate(seeds)
-    assert job.grower.clusters is not None
+    assert isinstance(job.search.retriever, mcts.Clusters)
     assert np.mean([x.score for x in job]) > np.mean([x.score for x in looks]) - 0.15
     whole = [[x.is_whole for x in each.complete(seeds, rules=tight)] for each in (large, stylist)]
     assert whole[0] == whole[1] and 0 < sum(whole[0]) < len(seeds)

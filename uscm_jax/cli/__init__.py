@@ -48,7 +48,8 @@ def main(arguments: Sequence[str] | None = None) -> None:
     os.environ.setdefault("XLA_PYTHON_CLIENT_PREALLOCATE", "false")
     for package in ("uscm_jax", "data_pipeline"):
         logger = logging.getLogger(package)
-        logger.handlers, logger.propagate = [logging.StreamHandler()], False
+        logger.handlers = [logging.StreamHandler()]
+        logger.propagate = False
         logger.setLevel(logging.INFO)
     for library in ("absl", "asyncio"):  # through these, Orbax logs the errors that it raises
         logging.getLogger(library).setLevel(logging.CRITICAL)

@@ -22,7 +22,8 @@ class Diagnose(WithStylist):
     def execute(self) -> None:
         from data_pipeline.io.lines import Lines
 
-        lines, stylist = Lines.read(self.file), self.stylist()
+        lines = Lines.read(self.file)
+        stylist = self.stylist()
         found = stylist.diagnose(lines.field("items"), method=self.method, where=lines.where)
         from uscm_jax.editing.diagnosis import DiagnosisLine
 

@@ -18,7 +18,8 @@ def check_outputs(command: Any, photos: Iterable[str] = ()) -> None:
     from data_pipeline.sources.photo_folder import SUFFIXES
     from data_pipeline.store.manifest import DATA
 
-    paths = [(name, x.resolve()) for name, x in vars(command).items() if isinstance(x, Path)]
+    given = vars(command) | (vars(command.options) if hasattr(command, "options") else {})
+    paths = [(name, x.resolve()) for name, x in given.items() if isinstance(x, Path)]
     outputs = [(name, path) for name, path in paths if name in ("out", "html")]
     prepared = DATA.read(command.data).remembered.inputs if outputs else []
     inputs = [("a photo", Path(x).resolve()) for x in photos] + [

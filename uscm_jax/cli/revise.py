@@ -25,7 +25,8 @@ class Revise(WithStylist):
     def execute(self) -> None:
         from data_pipeline.io.lines import Lines
 
-        lines, stylist = Lines.read(self.file), self.stylist()
+        lines = Lines.read(self.file)
+        stylist = self.stylist()
         found = stylist.revise(
             lines.field("items"),
             locked=lines.field("locked"),

@@ -24,7 +24,8 @@ class Score(WithStylist):
         from data_pipeline.io.results import write_results
 
         lines = Lines.read(self.file)
-        stylist, outfits = self.stylist(), lines.field("items")
+        stylist = self.stylist()
+        outfits = lines.field("items")
         judged = zip(
             outfits, stylist.score(outfits, where=lines.where), stylist.faults(outfits), strict=True
         )

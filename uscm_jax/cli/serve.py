@@ -35,8 +35,8 @@ class Serve:
         from uscm_jax import Stylist
         from uscm_jax.server.app import create_app
         from uscm_jax.server.batcher import Batcher
-        from uscm_jax.server.holdings import warm_up
         from uscm_jax.server.service import Service
+        from uscm_jax.server.state import warm_up
 
         stylist = Stylist.load(self.run, self.data, self.dtype)
         app = create_app(Service(stylist), Batcher(), self.verdicts, self.looks, self.shop_rules)

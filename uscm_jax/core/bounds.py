@@ -2,9 +2,10 @@
 
 import dataclasses
 import functools
-from typing import Annotated, Any, get_origin
+from typing import Annotated, Any
 
 from pydantic import Field, TypeAdapter, ValidationError
+from pydantic.fields import FieldInfo
 
 from data_pipeline.io.errors import InputError
 
@@ -35,6 +36,5 @@ def checked(name: str, value: Any, kind: Any) -> Any:
 def check_fields(settings: Any) -> None:
     """Checks those fields of a dataclass that have bounds."""
     for field in dataclasses.fields(settings):
-        value = getattr(settings, field.name)
-        if get_origin(field.type) is Annotated and isinstance(value, int | float):
-            checked(field.name, value, field.type)
+        if any(isinstance(x, FieldInfo) for x in getattr(field.type, "__metadata__", ())):
+            checked(field.name, getattr(settings, field.name), field.type)

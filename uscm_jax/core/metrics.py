@@ -49,7 +49,8 @@ def estimate(measure: Callable[[np.ndarray], float], count: int) -> Estimate:
     The bootstrap's percentiles are centred on the measure, since repeats in a resample bias
     measures such as coverage.
     """
-    value, options = measure(np.arange(count)), {"method": "percentile", "vectorized": False}
+    value = measure(np.arange(count))
+    options = {"method": "percentile", "vectorized": False}
     resampled = [value]
     if count > 1:
         with warnings.catch_warnings(action="ignore"):  # a resample may lack one of two labels

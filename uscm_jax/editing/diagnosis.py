@@ -78,7 +78,8 @@ def diagnoses(
 ) -> Iterator[Diagnosis]:
     """`stages` says that the layers are ResNet's four, which alone can name an aspect."""
     for outfit, score, items, matrix in zip(outfits, *blame, strict=True):
-        ids, layers = list(outfit), matrix[: len(outfit), : len(outfit)].tolist()
+        ids = list(outfit)
+        layers = matrix[: len(outfit), : len(outfit)].tolist()
         pairs = [
             Pair((ids[i], ids[j]), sum(layers[i][j]), layers[i][j])
             for i, j in itertools.combinations(range(len(outfit)), 2)

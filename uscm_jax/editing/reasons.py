@@ -1,14 +1,14 @@
 """Why an item does not suit its outfit, in words."""
 
 from collections.abc import Sequence
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 from jaxtyping import Float, Shaped
 
-from uscm_jax.models.attributes import CLASHES, VALUES
-from uscm_jax.models.style import members
-from uscm_jax.models.taste import unmatched
+from uscm_jax.models.pairs import members
+from uscm_jax.taste.attributes import CLASHES, VALUES
+from uscm_jax.taste.likeness import unmatched
 
 LEAST_CHANCE = 0.4  # that both items really have the values that clash
 LEAST_SHARE = 1 / 3  # of the suspect's blame
@@ -22,12 +22,13 @@ class Reason(NamedTuple):
 
 class Evidence(NamedTuple):
     chances: Float[np.ndarray, "N K"]  # of each attribute's values
-    taste: Shaped[np.ndarray, "N P"]
+    taste: Shaped[Any, "N P"]
 
 
 def reason_for(suspect: int, blame: float, pieces: Evidence, names: Sequence[str]) -> Reason | None:
     """The suspect's costliest clash, if it is likely to be real and accounts for its blame."""
-    chances, vectors = pieces.chances, members(pieces.taste, np.arange(len(names)))
+    chances = pieces.chances
+    vectors = members(pieces.taste, np.arange(len(names)))
     costs = np.array([chances @ (clash.costs @ chances[suspect]) for clash in CLASHES])
     costs *= unmatched(vectors @ vectors[suspect])[None]
     costs[:, suspect] = 0

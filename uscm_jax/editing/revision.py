@@ -11,6 +11,7 @@ import numpy as np
 from jaxtyping import Array, Bool, Int, PyTree
 
 import mcts
+from data_pipeline.catalog import roles
 from data_pipeline.catalog.catalog import Catalog
 from data_pipeline.catalog.categories import CATEGORIES
 from data_pipeline.compute.compiling import compiled
@@ -19,8 +20,9 @@ from data_pipeline.outfits.sets import EMPTY
 from uscm_jax.editing.attribution import Attributor
 from uscm_jax.editing.suggestion import retrieve
 from uscm_jax.models.base import OutfitModel
-from uscm_jax.rules import checking, roles
+from uscm_jax.rules import masks
 from uscm_jax.rules.rulebook import Rulebook
+from uscm_jax.rules.violations import Violation, violations
 from uscm_jax.scoring.index import Index, by_size, evaluate_sets
 
 SHORTLIST = 32
@@ -74,8 +76,9 @@ class Reviser:
         max_swaps: int,
     ) -> Iterator[Revision]:
         """Under a shop's rules. `outfits` are the sets by their given ids, which are kept."""
-        catalog, barred = self.catalog, checking.breaches(book, sets)
-        mask = functools.partial(checking.replacements, book)
+        catalog = self.catalog
+        barred = violations(book, sets, np.zeros(len(sets), int), ~Violation.OF_PIECES) != 0
+        mask = functools.partial(masks.replacements, book)
         after, swap = self.revise(sets, locked, barred, mask, threshold, max_swaps)
         is_left_barred = (barred & ~locked & (swap == 0)).any(1)
         scores, firsts = (self.attributor.index.values(x).tolist() for x in (after, sets))
@@ -112,7 +115,8 @@ class Reviser:
             if len(due := np.flatnonzero(barred[:, at] & ~locked[:, at])):
                 newcomer, _ = self._best_swap(sets[due], sets[due, at], mask)
                 due, newcomer = due[newcomer != EMPTY], newcomer[newcomer != EMPTY]
-                sets[due, at], swap[due, at] = newcomer, swap[due].max(1, initial=0) + 1
+                sets[due, at] = newcomer
+                swap[due, at] = swap[due].max(1, initial=0) + 1
         score, suspicion, _ = self.attributor.blame(sets, pairs=False)
         movable = (sets != EMPTY) & ~locked & (swap == 0)
         untried = movable.copy()
@@ -125,7 +129,8 @@ class Reviser:
             gains = value > score[due] + LEAST_GAIN
             if gains.any():
                 due, place = due[gains], place[gains]
-                sets[due, place], swap[due, place] = newcomer[gains], swap[due].max(1) + 1
+                sets[due, place] = newcomer[gains]
+                swap[due, place] = swap[due].max(1) + 1
                 untried[due] = movable[due] & (swap[due] == 0)
                 score[due], suspicion[due], _ = self.attributor.blame(sets[due], pairs=False)
         return sets, swap

@@ -11,8 +11,9 @@ from jaxtyping import Array, Float, Int, PyTree
 import mcts
 from data_pipeline.compute.blocks import in_blocks
 from data_pipeline.outfits.sets import EMPTY, evenly_padded
-from uscm_jax.rules import checking
+from uscm_jax.rules import masks
 from uscm_jax.rules.rulebook import Rulebook
+from uscm_jax.rules.violations import Violation, violations
 from uscm_jax.scoring.index import Index
 
 OUTFITS_AT_ONCE = 256
@@ -23,7 +24,7 @@ class Ranking(NamedTuple):
     scores: np.ndarray
 
 
-class Wish(NamedTuple):
+class Question(NamedTuple):
     """An outfit's rows, and what narrows the candidates that may join it."""
 
     items: list[int]
@@ -54,23 +55,28 @@ class Suggester:
     index: Index
     rerank: int
 
-    def within_rules(self, wishes: Sequence[Wish], book: Rulebook, top: int) -> list[Ranking]:
-        sets = evenly_padded([wish.items for wish in wishes])
+    def within_rules(
+        self, questions: Sequence[Question], book: Rulebook, top: int
+    ) -> list[Ranking]:
+        sets = evenly_padded([each.items for each in questions])
         given: dict[int, np.ndarray] = {}
-        for at, (items, category, choices) in enumerate(wishes):
+        for at, (items, category, choices) in enumerate(questions):
             if choices is not None:
                 offered = np.unique(np.array(choices, int))
                 fits = (book.catalog.categories[offered] == category) | (category == EMPTY)
-                given[at] = offered[fits & checking.admits(book, items, offered)]
+                joined = np.column_stack([np.tile(items, (len(offered), 1)), offered])
+                forgiven = Violation.OF_ROLES | Violation.INCOMPLETE  # the user chose them
+                broken = violations(book, joined, np.full(len(offered), len(items)), forgiven)
+                given[at] = offered[fits & ~broken.any(1)]
         found: dict[int, Ranking] = {}
         if given:
             rankings = self.among(sets[list(given)], list(given.values()))
             found.update(zip(given, rankings, strict=True))
-        if free := [at for at in range(len(wishes)) if at not in given]:
-            categories = np.array([wishes[at].category for at in free], np.int32)
-            mask = checking.additions(book, sets[free], categories)
+        if free := [at for at in range(len(questions)) if at not in given]:
+            categories = np.array([questions[at].category for at in free], np.int32)
+            mask = masks.additions(book, sets[free], categories)
             found.update(zip(free, self.best(sets[free], mask, top), strict=True))
-        return [found[at] for at in range(len(wishes))]
+        return [found[at] for at in range(len(questions))]
 
     def among(
         self, sets: Int[np.ndarray, "R S"], candidates: Sequence[np.ndarray]

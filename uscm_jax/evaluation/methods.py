@@ -10,7 +10,8 @@ from jaxtyping import Int
 import mcts
 from data_pipeline.outfits.sets import EMPTY, padded
 from uscm_jax.evaluation.looks import is_valid
-from uscm_jax.generation.generator import seed_keys
+from uscm_jax.generation.attempts import seed_keys
+from uscm_jax.generation.search import Search, batch_size
 from uscm_jax.models.category_prior import category_counts
 from uscm_jax.stylist import Stylist
 
@@ -26,7 +27,8 @@ def searched(stylist: Stylist, seeds: Int[np.ndarray, "O 2"], **options: Any) ->
 
 
 def at_random(stylist: Stylist, seeds: Int[np.ndarray, "O 2"]) -> np.ndarray:
-    rng, size = np.random.default_rng(0), len(stylist.catalog)
+    rng = np.random.default_rng(0)
+    size = len(stylist.catalog)
     draws = [[*seed[seed != EMPTY], *rng.choice(size, min(size, PLACES), False)] for seed in seeds]
     return padded([list(dict.fromkeys(items))[:PLACES] for items in draws], PLACES)
 
@@ -55,5 +57,5 @@ def _beams(
     keys = seed_keys(0, [stylist.ids(seed) for seed in seeds], [0] * len(seeds))
     items = np.pad(seeds, ((0, 0), (0, PLACES - seeds.shape[1])), constant_values=EMPTY)
     cost = dataclasses.replace(config, simulations=beam.width * config.candidates)
-    batch = stylist.generator.batch_size(min(len(seeds), 128), cost)
-    return stylist.generator.compose(mcts.Seeds(items, key=keys), config, None, batch, beam)
+    batch = batch_size(min(len(seeds), 128), cost)
+    return Search(stylist.index).compose(mcts.Seeds(items, key=keys), config, batch, beam)

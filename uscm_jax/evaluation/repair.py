@@ -15,7 +15,8 @@ MOST_REVISED = 1000
 def planted(eval_set: EvaluationSet) -> tuple[np.ndarray, np.ndarray]:
     """Outfits [Q, S] whose first item is the intruder, and the real outfit [Q] behind each."""
     asked = eval_set.questions
-    outfits, wrong = asked.filled(after=1), asked.choice(after=1)
+    outfits = asked.filled(after=1)
+    wrong = asked.choice(after=1)
     sound = (sizes(outfits) >= FEWEST_ITEMS) & (wrong != asked.choice())
     sound &= (wrong[:, None] != asked.blanks).all(1)
     return outfits[sound], asked.sources()[sound]

@@ -31,7 +31,8 @@ def evaluate(
     """
     data, run = stylist.data, stylist.run
     eval_set = EvaluationSet.of(data, Seen.read(run.folder), split, questions, within)
-    scores, scorer = tasks.model_scores(stylist, eval_set), judge_of(data, judge)
+    scores = tasks.model_scores(stylist, eval_set)
+    scorer = judge_of(data, judge)
     features = data.features() if run.recipe.model.reads_photos else stylist.features
     summary: dict[str, Any] = {
         "protocol": dict(eval_set.notes),

@@ -30,10 +30,8 @@ class TaskScores(NamedTuple):
         """`unseen_only` keeps the outfits with an item, and the answers, that training lacked."""
         asked = eval_set.questions
         has_unseen = eval_set.unseen[asked.outfits].any(1, where=asked.outfits != EMPTY)
-        judged, blanks = (
-            has_unseen | (not unseen_only),
-            eval_set.unseen[asked.choice()] | (not unseen_only),
-        )
+        judged = has_unseen | (not unseen_only)
+        blanks = eval_set.unseen[asked.choice()] | (not unseen_only)
         scores, labels = self.scores[judged], asked.labels[judged]
         row: Row = {"auc": None}
         if len(np.unique(labels)) == 2:
@@ -54,10 +52,8 @@ def model_scores(stylist: Stylist, eval_set: EvaluationSet, popularity: bool = T
     values = index.values(with_each(asked.blanks, asked.choices))
     found = {"fitb_value": hits(values.reshape(asked.choices.shape), asked.answers)}
     if index.model.has_policy:
-        intent, latents = (
-            index.evaluate(asked.blanks).intent,
-            index.embedding.latents[asked.choices],
-        )
+        intent = index.evaluate(asked.blanks).intent
+        latents = index.embedding.latents[asked.choices]
         found["fitb_policy"] = hits(np.einsum("qd,qkd->qk", intent, latents), asked.answers)
         right, suggester = asked.choice(), stylist.suggester
         if not popularity:
@@ -75,7 +71,8 @@ def model_scores(stylist: Stylist, eval_set: EvaluationSet, popularity: bool = T
 
 def popularity_scores(eval_set: EvaluationSet) -> TaskScores:
     """Items count by their use in training, whatever they are worn with."""
-    fame, outfits = np.log1p(eval_set.uses), eval_set.questions.outfits
+    fame = np.log1p(eval_set.uses)
+    outfits = eval_set.questions.outfits
     scores = fame[outfits].mean(1, where=outfits != EMPTY)
     return _by_product(
         scores, np.ones((len(eval_set.questions.blanks), 1)), fame[:, None], eval_set
@@ -99,14 +96,13 @@ def _by_product(
     scores: np.ndarray, queries: np.ndarray, keys: np.ndarray, eval_set: EvaluationSet
 ) -> TaskScores:
     """The scores of ranking items' keys [N, D] by their product with each blank's query [Q, D]."""
-    asked, right = eval_set.questions, eval_set.questions.choice()
+    asked = eval_set.questions
+    right = eval_set.questions.choice()
     choices = np.einsum("qd,qkd->qk", queries, keys[asked.choices])
     recall = np.zeros((len(TOPS), len(right)))
     for pool in set(eval_set.pools[right]) - {EMPTY}:
-        items, mine = (
-            np.flatnonzero(eval_set.pools == pool),
-            np.flatnonzero(eval_set.pools[right] == pool),
-        )
+        items = np.flatnonzero(eval_set.pools == pool)
+        mine = np.flatnonzero(eval_set.pools[right] == pool)
         for some in np.split(mine, range(QUERIES_AT_ONCE, len(mine), QUERIES_AT_ONCE)):
             held = (asked.blanks[some, :, None] == items).any(1) & (right[some, None] != items)
             products = np.where(held, -np.inf, queries[some] @ keys[items].T)

@@ -39,13 +39,13 @@ class VLMBaseline:
 
     def looks(self, stylist: Stylist, seeds: Int[np.ndarray, "O 2"]) -> np.ndarray:
         """[O, S] each seed [O, 2], then the nearest catalogue item to each line of its answer."""
-        wishes = [_lines(answer)[:PLACES] for answer in self._answers(stylist, seeds)]
+        questions = [_lines(answer)[:PLACES] for answer in self._answers(stylist, seeds)]
         features = stylist.data.features(stylist.run.encoder)
         vectors = unit_rows(features.values)
-        texts = sorted({wish for some in wishes for wish in some})
+        texts = sorted({wish for some in questions for wish in some})
         found: Any = nearest(vectors, features.embed_texts(texts), 1)[:, 0] if texts else []
         match = dict(zip(texts, found, strict=True))
-        pairs = zip(seeds, wishes, strict=True)
+        pairs = zip(seeds, questions, strict=True)
         looks = [[*seed[seed != EMPTY], *(match[wish] for wish in some)] for seed, some in pairs]
         return padded([list(dict.fromkeys(items))[:PLACES] for items in looks], PLACES)
 

@@ -1,6 +1,7 @@
 """The cap on how often one product may be added in a whole job."""
 
 import collections
+import copy
 from dataclasses import dataclass, field
 from typing import Self
 
@@ -30,6 +31,9 @@ class Cap:
         return cls(
             catalog, each + ((np.arange(len(catalog)) + options.shard) % options.shards < spare)
         )
+
+    def copy(self) -> "Cap":
+        return Cap(self.catalog, copy.copy(self.uses_left), self.reserved.copy())
 
     def charge(self, look: Look) -> None:
         if self.uses_left is not None:

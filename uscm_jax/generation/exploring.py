@@ -1,13 +1,12 @@
 """The tree that one search leaves, for looking at."""
 
 from dataclasses import dataclass
-from typing import Any
 
 import jax
 
 import mcts
 from mcts.tree import ROOT
-from uscm_jax.generation.growing import Attempt
+from uscm_jax.generation.attempts import Attempt
 from uscm_jax.generation.job import Job
 
 
@@ -22,11 +21,9 @@ class Branch:
 
 def first_tree(job: Job) -> Branch:
     """The search for the first item to add to the job's first seed."""
-    book, ids = job.rulebook, job.catalog.ids
-    _, seeds = job.grower.seeds([Attempt(job.seeds[0])], book)
-    found: Any = job.generator.compose(
-        seeds, job.config, book.quotas if book else None, job.batch, mcts.search
-    )
+    ids = job.catalog.ids
+    _, seeds = job.seeds_of([Attempt(job.seeds[0])], job.search.book)
+    found = job.search.compose(seeds, job.config, job.batch, mcts.search)
     tree, table = jax.tree.map(lambda x: x[0], (found.tree, found.table))
 
     def branch(node: int, rows: list[int], visits: int, total: float) -> Branch:
@@ -36,7 +33,8 @@ def first_tree(job: Job) -> Branch:
         )
         children = [branch(child, [item], n, worth) for child, item, n, worth in edges if n]
         children.sort(key=lambda child: -child.visits)
-        items, mean = [ids[row] for row in rows], float(total / max(visits, 1))
+        items = [ids[row] for row in rows]
+        mean = float(total / max(visits, 1))
         return Branch(items, int(visits), float(table.value[slot]), mean, children)
 
     return branch(

@@ -1,133 +1,183 @@
-"""One generation job: its seeds in fixed groups, and the looks of each group."""
+"""One job, from seeds to looks. The methods stand in the order in which a look meets them."""
 
 import copy
 import dataclasses
 import functools
 import itertools
 import math
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
+
+import numpy as np
 
 import mcts
 from data_pipeline.catalog.catalog import Catalog
-from data_pipeline.outfits.sets import padded
-from uscm_jax.generation import variations
+from data_pipeline.catalog.garments import NOT_WORN
+from data_pipeline.outfits.sets import EMPTY, padded
+from uscm_jax.generation.attempts import Attempt, intent_noise, seed_keys
 from uscm_jax.generation.cap import Cap
-from uscm_jax.generation.generator import Generator
-from uscm_jax.generation.growing import Attempt, Grower
-from uscm_jax.generation.history import History
-from uscm_jax.generation.lasting import Inheritance
 from uscm_jax.generation.looks import Look
 from uscm_jax.generation.options import Options
 from uscm_jax.generation.resemblance import Resemblance
-from uscm_jax.generation.variations import Slate
-from uscm_jax.rules.rulebook import Rulebook
+from uscm_jax.generation.search import Search, batch_size
+from uscm_jax.generation.variations import Variations
+from uscm_jax.rules.rulebook import Plan, Rulebook
+from uscm_jax.rules.status import Status
 
 RETRIES_AT_ONCE = 32
+NO_PLAN = Plan((), 0, 0)
 
 
 @dataclass(frozen=True, kw_only=True)
 class Job:
     """Iterating over it yields the shard's looks in the seeds' order, the same every time."""
 
-    generator: Generator
+    search: Search
     catalog: Catalog
-    rulebook: Rulebook | None
     seeds: Sequence[Sequence[str]]  # of all shards; their looks keep these ids
     config: mcts.Config
     options: Options = field(default_factory=Options)
-    history: History = field(default_factory=History)
     pass_mark: float = -math.inf
-    clusters: Callable[[], mcts.Clusters | None] = lambda: None
-    inputs: str = ""  # a fingerprint of the run and the data
-
-    @functools.cached_property
-    def grower(self) -> Grower:
-        return Grower(
-            generator=self.generator,
-            catalog=self.catalog,
-            config=self.config,
-            options=self.options,
-            pass_mark=self.pass_mark,
-            samples=self.options.looks > 1 or bool(self.history.verdicts.rejected),
-            clusters=self.clusters(),
-        )
-
-    @functools.cached_property
-    def due(self) -> list[int]:
-        """The shard's seeds that need a search, by their places in it."""
-        return [at for at, slate in enumerate(self._start[0]) if slate.is_open(self.options.looks)]
-
-    @property
-    def batch(self) -> int:
-        return self.generator.batch_size(len(self.due) * self.options.looks, self.config)
-
-    @property
-    def groups(self) -> list[range]:
-        """Of the shard's seeds. Each has a batch to search, so a night costs what has changed."""
-        bounds = [0, *self.due[self.batch :: self.batch], len(self._start[0])]
-        return [range(*pair) for pair in itertools.pairwise(bounds) if pair[1]]
+    rejected: Sequence[Sequence[str]] = ()  # looks to keep away from
 
     def __iter__(self) -> Iterator[Look]:
         return itertools.chain.from_iterable(self.by_seed())
 
     def by_seed(self) -> Iterator[list[Look]]:
-        cap = self.fresh_cap()
+        cap = self.start[1].copy()
         return (looks for group in self.groups for looks in self.looks_of(group, cap))
 
-    def fresh_cap(self) -> Cap:
-        cap = self._start[1]
-        return Cap(cap.catalog, copy.copy(cap.uses_left), cap.reserved.copy())
+    @functools.cached_property
+    def start(self) -> tuple[list[Variations], Cap]:
+        """What each of the shard's seeds has before any search, and what that leaves of the cap."""
+        shard = self.options.shard
+        shards = self.options.shards
+        count = len(self.seeds)
+        own = self.seeds[count * shard // shards : count * (shard + 1) // shards]
+        found = [Variations(x, self.options.looks, failure=self._refusal(x)) for x in own]
+        cap = Cap.start(self.catalog, self.options)
+        self.carry_over(found, cap)
+        return found, cap
 
-    def looks_of(self, group: range, cap: Cap) -> Iterator[list[Look]]:
-        """Each seed's looks. The cap must have been charged with every earlier group."""
-        wanted, attempt = self.options.looks, functools.partial(self._attempts, cap)
-        slates = [
-            Slate(x.seed, x.looks[:], x.repairs[:], x.failure, 0, x.spare)
-            for x in self._start[0][group.start : group.stop]
-        ]
-        variations.fill(slates, wanted, attempt, self._resemblance, cap.charge)
-        lines = [slate.lines(wanted) for slate in slates]
-        if bare := [looks for looks in lines if not looks[-1].is_whole]:
-            rows = padded([self.catalog.rows_of(looks[0].seed, "seed") for looks in bare])
-            for looks, score in zip(bare, self.generator.index.values(rows).tolist(), strict=True):
-                looks[-1] = dataclasses.replace(looks[-1], score=score)
-        return iter(lines)
+    def _refusal(self, seed: Sequence[str]) -> Look | None:
+        """Of a seed that gets no look, whatever the search could find."""
+        catalog, book = self.catalog, self.search.book
+        if book is None:
+            return None
+        rows = [catalog.rows[item] for item in seed]
+        if all(catalog.garments[x].slot == NOT_WORN and not catalog.is_external[x] for x in rows):
+            return Look.none(seed, *Status.NOT_WORN.told())
+        for row in rows if self.options.for_sale_only else ():
+            if catalog.flawed[row] or not (
+                catalog.in_stock[row] or book.rules.include_out_of_stock
+            ):
+                return Look.none(seed, *Status.NOT_FOR_SALE.told(why=catalog.statuses[row]))
+        return None
+
+    def carry_over(self, seeds: Sequence[Variations], cap: Cap) -> None:
+        """Gives seeds the looks that they have from elsewhere. A plain job has none."""
 
     @functools.cached_property
-    def _resemblance(self) -> Resemblance:
-        return Resemblance(self.catalog, (look.items for look in self.history.verdicts.rejected))
+    def due(self) -> list[int]:
+        """The shard's seeds that need a search, by their places in it."""
+        return [at for at, seed in enumerate(self.start[0]) if seed.is_open]
+
+    @property
+    def batch(self) -> int:
+        return batch_size(len(self.due) * self.options.looks, self.config)
+
+    @property
+    def groups(self) -> list[range]:
+        """Of the shard's seeds. Each has a batch to search, so a night costs what has changed."""
+        bounds = [0, *self.due[self.batch :: self.batch], len(self.start[0])]
+        return [range(*pair) for pair in itertools.pairwise(bounds) if pair[1]]
 
     @functools.cached_property
-    def _start(self) -> tuple[list[Slate], Cap]:
-        own, cap = (
-            self.seeds[self.options.part(len(self.seeds))],
-            Cap.start(self.catalog, self.options),
-        )
-        return Inheritance(self.grower, self.rulebook, self.history, self._resemblance).slates(
-            own, cap
-        ), cap
+    def resemblance(self) -> Resemblance:
+        return Resemblance(self.catalog, self.rejected)
 
-    def _attempts(self, cap: Cap, attempts: Sequence[Attempt]) -> Iterator[Look]:
+    def looks_of(self, group: range, cap: Cap) -> list[list[Look]]:
+        """Each seed gets the first different looks among its attempts, whatever its neighbours do.
+
+        The cap must have been charged with every earlier group.
+        """
+        seeds = list(map(copy.copy, self.start[0][group.start : group.stop]))
+        while due := [(x, each) for x in seeds if x.is_open for each in x.next_attempts()]:
+            found = self._within_cap([attempt for _, attempt in due], cap)
+            for (seed, attempt), look in zip(due, found, strict=True):
+                if seed.takes(attempt, look, self.resemblance):
+                    cap.charge(look)
+        lines = [seed.lines() for seed in seeds]
+        bare = [looks for looks in lines if not looks[-1].is_whole]
+        rows = [self.catalog.rows_of(looks[0].seed, "seed") for looks in bare]
+        for looks, score in zip(bare, self.search.index.scores(rows), strict=True):
+            looks[-1] = dataclasses.replace(looks[-1], score=score)
+        return lines
+
+    def _within_cap(self, attempts: Sequence[Attempt], cap: Cap) -> Iterator[Look]:
         """In order. One that needs an item which earlier looks have used up is made again."""
-        batch = min(self.batch, self.generator.batch_size(RETRIES_AT_ONCE, self.config))
-        # The last few variations would leave a large batch nearly empty, turn after turn.
+        small = min(self.batch, batch_size(RETRIES_AT_ONCE, self.config))
+        # The last few retries would leave a large batch nearly empty, turn after turn.
         is_tail = self.options.looks > 1 and 4 * len(attempts) < self.batch
-        found = self._search(attempts, cap, batch if is_tail else self.batch)
+        found = self._grow(attempts, cap, small if is_tail else self.batch)
         for place in range(len(found)):
             if cap.is_overdrawn_by(found[place]):
                 later = (at for at in range(place, len(found)) if cap.is_overdrawn_by(found[at]))
                 again = list(itertools.islice(later, RETRIES_AT_ONCE))
-                remade = self._search([attempts[at] for at in again], cap, batch)
+                remade = self._grow([attempts[at] for at in again], cap, small)
                 for at, look in zip(again, remade, strict=True):
                     found[at] = look
             yield found[place]
 
-    def _search(self, attempts: Sequence[Attempt], cap: Cap, batch: int) -> list[Look]:
-        book, left = self.rulebook, cap.uses_left
+    def _grow(self, attempts: Sequence[Attempt], cap: Cap, batch: int) -> list[Look]:
+        """Each attempt's look is the best among those of its plans."""
+        book, left = self.search.book, cap.uses_left
         if book and left is not None:
             book = book.without(left <= 0)
-            attempts = [
-                x._replace(kept=tuple(row for row in x.kept if left[row] > 0)) for x in attempts
-            ]
-        return self.grower.grow(attempts, book, batch)
+            attempts = [x._replace(kept=tuple(y for y in x.kept if left[y] > 0)) for x in attempts]
+        plans, seeds = self.seeds_of(attempts, book)
+        found = self.search.compose(seeds, self.config, batch, book=book)
+        sets = [[row for row in items if row != EMPTY] for items in found.items.tolist()]
+        looks = self.scored([attempts[at].seed for at, _ in plans], sets)
+        best: dict[int, tuple[tuple[bool, bool, float], Look]] = {}
+        for (at, plan), rows, look, done in zip(plans, sets, looks, found.satisfied, strict=True):
+            rank = bool(done) and len(rows) > 1, bool(plan.wanted), look.score
+            if book and not rank[0]:
+                why = book.why_not(rows[: len(look.seed)], plan, self.options.max_items)
+                look = Look.none(look.seed, *why)
+            if at not in best or rank > best[at][0]:
+                best[at] = rank, look
+        return [look for _, look in best.values()]
+
+    def seeds_of(
+        self, attempts: Sequence[Attempt], book: Rulebook | None
+    ) -> tuple[list[tuple[int, Plan]], mcts.Seeds]:
+        """A search for each plan of each attempt: which those are, and what each starts from."""
+        options, known = self.options, self.catalog.rows
+        starts = [[*(known[item] for item in each.seed), *each.kept] for each in attempts]
+        plans = [
+            (at, plan)
+            for at, start in enumerate(starts)
+            for plan in (book.plans(start) if book else [NO_PLAN])
+        ]
+        emptied = [(at, x._replace(wanted=attempts[at].emptied)) for at, x in plans]
+        plans += [(at, plan) for at, plan in emptied if plan.wanted]
+        rows = [starts[at] for at, _ in plans]
+        limit = np.array([attempts[at].size or options.max_items for at, _ in plans], np.int32)
+        seeds = mcts.Seeds(padded(rows, options.max_items), limit)
+        if book:
+            own = [plan for _, plan in plans]
+            seeds = seeds._replace(rules=book.for_seeds(own), context=book.scarcity(own))
+        if options.looks > 1 or self.rejected:  # sampling is another program
+            numbers = [attempts[at].number for at, _ in plans]
+            keys = seed_keys(options.random_seed, list(map(self.catalog.ids_of, rows)), numbers)
+            heat = np.float32(options.temperature * self.config.simulations) * np.sign(numbers)
+            width = self.search.index.embedding.latents.shape[1]
+            noise = intent_noise(np.array(numbers) - options.looks + 1, keys, width)
+            seeds = seeds._replace(temperature=np.float32(heat), key=keys, bias=noise)
+        return plans, seeds
+
+    def scored(self, seeds: Sequence[Sequence[str]], sets: Sequence[list[int]]) -> list[Look]:
+        """Sets of rows, each of which starts with its seed's, as looks."""
+        each = zip(seeds, sets, self.search.index.scores(sets), strict=True)
+        return [Look.of(self.catalog, *look, self.pass_mark) for look in each]

@@ -39,7 +39,8 @@ class Look:
         pass_mark: float,
     ) -> Self:
         """A whole look, whose `rows` start with those of the seed."""
-        ids, price = [catalog.ids[row] for row in rows], total_price(catalog, rows)
+        ids = [catalog.ids[row] for row in rows]
+        price = total_price(catalog, rows)
         code = Status.OK if score >= pass_mark else Status.WEAK
         return cls(
             [*seed, *ids[len(seed) :]], list(seed), score, code, code.value, look_id(ids), price

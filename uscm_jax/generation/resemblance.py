@@ -4,9 +4,9 @@ import collections
 import functools
 from collections.abc import Iterable, Sequence
 
+from data_pipeline.catalog import roles
 from data_pipeline.catalog.catalog import Catalog
 from uscm_jax.generation.looks import Look
-from uscm_jax.rules import roles
 
 
 class Resemblance:

@@ -4,10 +4,12 @@ from data_pipeline.io.errors import InputError
 from uscm_jax.models import baselines
 from uscm_jax.models.base import OutfitModel
 from uscm_jax.models.mcn import MCN
+from uscm_jax.models.style import StyledUSCM
 from uscm_jax.models.uscm import USCM
 
 MODELS: dict[str, type[OutfitModel]] = {
     "uscm": USCM,
+    "styled-uscm": StyledUSCM,
     "mcn": MCN,
     "outfit-transformer": baselines.OutfitTransformer,
     "type-aware": baselines.TypeAware,

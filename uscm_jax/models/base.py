@@ -39,7 +39,7 @@ class Sets(NamedTuple):
 
 class ModelOutput(NamedTuple):
     value: Float[Any, "G R"]  # a logit; higher is better
-    intent: Float[Any, "G R D"] = None  # unit length; only with a policy head
+    intent: Float[Any, "G R D"] = None  # meets the latents; only with a policy head
 
 
 class Batch(NamedTuple):
@@ -113,7 +113,7 @@ class OutfitModel(nn.Module):
         raise NotImplementedError
 
     def latents(self, embedded: PyTree, train: bool) -> jax.Array:
-        """[U, D] unit-length keys that intents retrieve; only with a policy head."""
+        """[U, D] keys that intents retrieve; only with a policy head."""
         raise NotImplementedError
 
     def popularity(self, embedded: PyTree) -> jax.Array | None:

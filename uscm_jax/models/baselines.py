@@ -31,7 +31,7 @@ class OutfitTransformer(USCM):
     separate: bool = True
 
     @nn.nowrap
-    def policy_loss(
+    def ranking_loss(
         self, intents: Float[Array, "B D"], latents: Float[Array, "B D"], items: jax.Array
     ) -> jax.Array:
         return triplet(intents, latents, items, MARGIN)
@@ -119,7 +119,8 @@ class BiLSTM(AdaptedModel):
     def __call__(self, embedded: Adapted, sets: Sets, train: bool) -> ModelOutput:
         rows = sets.rows.reshape(-1, sets.rows.shape[-1])
         order = jnp.argsort(jnp.where(rows != EMPTY, embedded.category[rows], len(CATEGORIES)))
-        x, present = embedded.vectors[jnp.take_along_axis(rows, order, 1)], rows != EMPTY
+        x = embedded.vectors[jnp.take_along_axis(rows, order, 1)]
+        present = rows != EMPTY
         readers: Any = self.readers
         before, after = (
             head(reader(x, seq_lengths=present.sum(1)))

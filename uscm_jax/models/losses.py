@@ -12,7 +12,8 @@ def focal(logits: jax.Array, labels: jax.Array) -> jax.Array:
 
 def cross_entropy(logits: jax.Array, labels: jax.Array) -> jax.Array:
     """With real outfits and negatives weighing the same, however many there are of each."""
-    each, real = optax.sigmoid_binary_cross_entropy(logits, labels), labels == 1
+    each = optax.sigmoid_binary_cross_entropy(logits, labels)
+    real = labels == 1
     return (each.mean(where=real) + each.mean(where=~real)) / 2
 
 
@@ -41,7 +42,8 @@ def triplet(
 
     That is the hardest negative that the answer still beats: the very hardest collapses the space.
     """
-    cosines, negatives = intents @ latents.T, items[:, None] != items[None]
+    cosines = intents @ latents.T
+    negatives = items[:, None] != items[None]
     hinges = jax.nn.relu(margin + cosines - jnp.diagonal(cosines)[:, None]) * negatives
     return (
         hinges.sum() / jnp.maximum(negatives.sum(), 1)

@@ -39,7 +39,8 @@ class PairNorm(nn.Module):
         shape = x.shape[-2:]
         means = self.variable("batch_stats", "mean", jnp.zeros, shape)
         variances = self.variable("batch_stats", "var", jnp.full, shape, 0.01)
-        rows, weight = x.reshape(-1, *shape), present.reshape(-1, shape[0], 1).astype(jnp.float32)
+        rows = x.reshape(-1, *shape)
+        weight = present.reshape(-1, shape[0], 1).astype(jnp.float32)
         mean, variance = means.value, variances.value
         if train:
             count = weight.sum(0) + BORROWED
@@ -79,7 +80,8 @@ class MCN(AdaptedModel):
         super().setup()
         self.backbone = resnet.ResNet(self.blocks)
         self.cosines = [MaskedCosine(self.types, rectify=True) for _ in RESNET_STAGES]
-        self.norm, self.predictor = PairNorm(), Mlp((HIDDEN,) * max(self.depth - 1, 0))
+        self.norm = PairNorm()
+        self.predictor = Mlp((HIDDEN,) * max(self.depth - 1, 0))
 
     @nn.nowrap
     def fit_statistics(self, items: Items) -> dict[str, np.ndarray]:
@@ -123,7 +125,8 @@ class MCN(AdaptedModel):
 
     def compare(self, embedded: Adapted, rows: jax.Array) -> Comparisons:
         """Of sets [..., S]. With five types, five places for mean items follow the S."""
-        present, types = rows != EMPTY, embedded.category[rows]
+        present = rows != EMPTY
+        types = embedded.category[rows]
         members = [stage[rows] for stage in embedded.stages]
         if self.five_types:
             types = jnp.asarray(FIVE_TYPES)[types]
@@ -170,10 +173,8 @@ class MCN(AdaptedModel):
         if self.pair_weight:
             # A wholly swapped outfit follows each real one, with the same types in each pair.
             shape = *batch.outfits.shape[:2], -1, compared.slot.shape[-1]
-            similarity, slot = (
-                compared.similarity.mean(-1).reshape(shape),
-                compared.slot.reshape(shape),
-            )
+            similarity = compared.similarity.mean(-1).reshape(shape)
+            slot = compared.slot.reshape(shape)
             hinges = nn.relu(MARGIN - similarity[:, :, 0] + similarity[:, :, 1])
             losses["pair"] = self.pair_weight * hinges.mean(where=slot[:, :, 0] != EMPTY)
         lengths = jnp.sqrt(jnp.square(embedded.stages[-1]).sum(1) + 1e-8)

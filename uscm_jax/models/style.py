@@ -1,22 +1,35 @@
-"""Style vectors: items that stylists put together point the same way.
+"""Our USCM: it also reads the shop's words, and has towers that learn a style vector for each item.
 
-They give the default USCM its pair-similarity term. Axes: K towers, P width of a tower's vector.
+Picking each member of an outfit from the rest gives far more signal than one yes or no.
+Axes: K towers, P width of a tower's vector.
 """
 
-from typing import Any
+from typing import NamedTuple
 
 import flax.linen as nn
 import jax
 import jax.numpy as jnp
-import numpy as np
-from jaxtyping import Array, Float, Int, Shaped
+from jax.lax import stop_gradient
+from jaxtyping import Array, Float, Int, PyTree
 
-from data_pipeline.compute.precision import Dtype, Linear, product
+from data_pipeline.catalog.catalog import Catalog
+from data_pipeline.compute.precision import Dtype, Linear
 from data_pipeline.outfits.sets import EMPTY
-from uscm_jax.models.base import dropout
-from uscm_jax.models.losses import contrastive
+from data_pipeline.store.prepared import FeatureSet
+from uscm_jax.core.bounds import Count, DropoutRate, Positive, Share, Size
+from uscm_jax.core.terms import PAIR_SCALE
+from uscm_jax.models import pairs
+from uscm_jax.models.base import Batch, Items, dropout
+from uscm_jax.models.standardising import unit
+from uscm_jax.models.uscm import USCM
+from uscm_jax.models.words import described_words, word_inputs
 
-WHOLE = 2**15 - 1
+
+class Styled(NamedTuple):
+    token: Float[Array, "U W"]
+    policy_token: Float[Array, "U W"] | None
+    style: Float[Array, "U KP"] | None = None  # unit length
+    popularity: Float[Array, "U"] | None = None
 
 
 class Tower(nn.Module):
@@ -27,59 +40,104 @@ class Tower(nn.Module):
     dtype: Dtype
 
     @nn.compact
-    def __call__(self, features: jax.Array, train: bool) -> jax.Array:
-        """[U, F] to [U, width]."""
+    def __call__(self, features: Float[Array, "U F"], train: bool) -> Float[Array, "U P"]:
         x = dropout(self, features, self.input_dropout, train)
         x = dropout(self, nn.gelu(Linear(self.hidden, self.dtype)(x)), self.hidden_dropout, train)
         return Linear(self.width, self.dtype)(x)
 
 
-def as_integers(vectors: Float[Array, "U P"]) -> Int[Array, "U P"]:
-    return jnp.round(vectors * WHOLE).astype(jnp.int16)
+class StyledUSCM(USCM):
+    """The similarity of style vectors joins the value, and their sum steers the policy."""
 
+    towers: Count = 2
+    tower_hidden: Size = 1024
+    tower_width: Size = 128
+    tower_dropout: DropoutRate = 0.0
+    tower_temperature: Positive = 0.15
+    set_share: Share = 1.0  # of the value head beside the pair term, once trained: it overfits more
+    word_buckets: Count = 0  # an item's words join its features, hashed to this many
 
-def members(vectors: Shaped[Any, "U P"], sets: Int[Any, "*R"]) -> Float[Any, "*R P"]:
-    """The vectors of these items, whether or not they are kept `as_integers`."""
-    return vectors[sets] * (np.float32(1 / WHOLE) if vectors.dtype == jnp.int16 else 1)
+    @nn.nowrap
+    def metadata(self, catalog: Catalog, features: FeatureSet) -> PyTree:
+        return described_words(catalog) if self.word_buckets else None
 
+    def setup(self) -> None:
+        super().setup()
+        if self.towers:
+            shape = self.tower_hidden, self.tower_width, self.input_dropout, self.tower_dropout
+            self.style_towers = [Tower(*shape, self.dtype) for _ in range(self.towers)]
+            self.popularity_tower = Tower(256, 1, 0.0, 0.0, self.dtype)
+            self.style_to_latent = Linear(self.latent, use_bias=False)
+            self.pair_weights = self.param("pair_weights", nn.initializers.constant(0.3), 2)
 
-def summed(style: Float[Array, "U P"], sets: Int[Array, "*R S"]) -> jax.Array:
-    """The sum of style [U, P] over each set [..., S]."""
-    return jnp.where(sets[..., None] != EMPTY, members(style, sets), 0).sum(-2)
+    def embed(self, items: Items, train: bool) -> Styled:
+        inputs = items.features
+        if self.word_buckets:
+            key = self.make_rng("dropout") if train else None
+            inputs = jnp.hstack([inputs, word_inputs(items.metadata, self.word_buckets, key)])
+        tokens = super().embed(items._replace(features=inputs), train)
+        if not self.towers:
+            return Styled(*tokens)
+        style = jnp.hstack([unit(tower(inputs, train)) for tower in self.style_towers])
+        popularity = self.popularity_tower(inputs, train)[:, 0]
+        return Styled(*tokens, style / self.towers**0.5, popularity)  # type: ignore[call-arg]
 
+    def value(
+        self, embedded: Styled, summary: Float[Array, "G R W"], rows: jax.Array, train: bool
+    ) -> Float[Array, "G R"]:
+        value = (1 if train else self.set_share) * super().value(embedded, summary, rows, train)
+        if embedded.style is None:
+            return value
+        similarity = pairs.pair_similarity(stop_gradient(embedded.style), rows)
+        return value + similarity @ self.pair_weights * PAIR_SCALE
 
-def pair_similarity(style: Float[Array, "U P"], sets: Int[Array, "*R S"]) -> jax.Array:
-    """[..., 2]: the similarities of a set's pairs, as a mean and as a sum for each member."""
-    size = jnp.maximum((sets != EMPTY).sum(-1), 1).astype(jnp.float32)
-    per_member = jnp.square(summed(style, sets)).sum(-1) / size - 1  # the vectors are unit length
-    return jnp.stack([per_member / jnp.maximum(size - 1, 1), per_member / 4], axis=-1)
+    def intent(
+        self, embedded: Styled, summary: Float[Array, "G R W"], rows: Int[Array, "G R S"]
+    ) -> Float[Array, "G R D"]:
+        intent = super().intent(embedded, summary, rows)
+        if embedded.style is None:
+            return intent
+        held = unit(pairs.summed(stop_gradient(embedded.style), rows))
+        return unit(intent + self.style_to_latent(held))
 
+    def latents(self, embedded: Styled, train: bool) -> Float[Array, "U D"]:
+        latents = super().latents(embedded, train)
+        if embedded.style is None:
+            return latents
+        return unit(latents + self.style_to_latent(stop_gradient(embedded.style)))
 
-def membership(sets: Int[Array, "*R S"], items: int) -> jax.Array:
-    """[B, U] whether each set [B, S] holds each item."""
-    return (sets[..., None] == jnp.arange(items)[None, None]).any(1)
+    @nn.nowrap
+    def compact(self, embedded: Styled) -> Styled:
+        return embedded._replace(style=jax.tree.map(pairs.as_integers, embedded.style))
 
+    def popularity(self, embedded: Styled) -> Float[Array, "U"] | None:
+        return embedded.popularity
 
-def leave_one_out_loss(
-    style: Float[Array, "U P"],
-    outfits: jax.Array,
-    category: jax.Array,
-    temperature: float,
-    dtype: Dtype,
-) -> jax.Array:
-    """Each member of the outfits [B, S] must be picked by the rest from the table's items [U].
-
-    Negatives are of the member's category and count as often as the batch uses them, so that style
-    [U, P] learns what goes together and not what is popular.
-    """
-    picked = outfits.ravel()
-    held = membership(outfits, len(style))
-    others = jnp.maximum(held.sum(1, keepdims=True) - 1, 1).astype(jnp.float32)
-    rest = (summed(style, outfits)[:, None] - style[outfits]) * jax.lax.rsqrt(others)[..., None]
-    uses = held.sum(0, keepdims=True).astype(jnp.float32)
-    logits = product(rest.reshape(len(picked), -1), style.T, dtype) / temperature
-    negatives = (uses > 0) & ~jnp.repeat(held, outfits.shape[1], axis=0)
-    negatives &= category[picked][:, None] == category[None]
-    is_member = picked[:, None] == jnp.arange(len(style))[None]
-    weighted = logits + jnp.where(is_member, 0, jnp.log(jnp.maximum(uses, 1)))
-    return contrastive(weighted, picked, negatives).mean(where=picked != EMPTY)
+    def policy_losses(
+        self, items: Items, embedded: Styled, intents: Float[Array, "B D"], batch: Batch
+    ) -> dict[str, jax.Array]:
+        """Every member that a question lacks is an answer, against negatives weighted by use."""
+        if embedded.style is None or embedded.popularity is None:
+            return super().policy_losses(items, embedded, intents, batch)
+        outfits = batch.outfits.reshape(len(intents), -1)
+        held = pairs.membership(outfits, len(batch.table))
+        wanted = held & ~pairs.membership(batch.questions.reshape(outfits.shape), len(batch.table))
+        uses = held.sum(0, keepdims=True).astype(jnp.float32)
+        logits = intents @ self.latents(embedded, train=True).T / self.temperature
+        negatives = jax.nn.logsumexp(logits + jnp.log(uses + 1e-9), 1, keepdims=True, where=~held)
+        surprise = nn.softplus(negatives - logits).mean(1, where=wanted)
+        picks = [
+            pairs.leave_one_out_loss(x, outfits, items.category, self.tower_temperature, self.dtype)
+            for x in jnp.split(embedded.style * self.towers**0.5, self.towers, axis=1)
+        ]
+        misjudged = jnp.square(embedded.popularity - jnp.log(jnp.maximum(batch.uses, 1.0)))
+        losses = {
+            "policy": self.policy_weight * surprise.mean(),
+            "style": jnp.stack(picks).mean(),
+            "popularity": misjudged.mean(where=batch.table != EMPTY),
+        }
+        if batch.rejected is not None:
+            good = pairs.pair_similarity(embedded.style, batch.outfits)[..., 0]
+            bad = pairs.pair_similarity(embedded.style, batch.rejected)[..., 0]
+            losses["rejected"] = nn.softplus(PAIR_SCALE / 2 * (bad - good)).mean()
+        return losses

@@ -4,8 +4,10 @@ import re
 import zlib
 from collections.abc import Sequence
 
+import jax
+import jax.numpy as jnp
 import numpy as np
-from jaxtyping import Int
+from jaxtyping import Array, Float, Int
 
 from data_pipeline.catalog.catalog import Catalog
 from data_pipeline.outfits.sets import EMPTY, padded
@@ -39,3 +41,10 @@ def described_words(catalog: Catalog) -> Int[np.ndarray, "N T"]:
         if name in catalog.table.column_names
     ]
     return np.column_stack([hashed_words(catalog.column("title")), *cells]).astype(np.int16)
+
+
+def word_inputs(words: Int[Array, "U T"], buckets: int, key: Array | None) -> Float[Array, "U _"]:
+    """With a key, as in training, a fifth of the items lose theirs: an outside photo has none."""
+    if key is not None:
+        words = jnp.where(jax.random.bernoulli(key, 0.8, (len(words), 1)), words, EMPTY)
+    return 3 * jax.nn.one_hot(jnp.where(words != EMPTY, words % buckets, EMPTY), buckets).max(1)

@@ -8,13 +8,13 @@ from typing import IO, Any, NamedTuple
 
 import jinja2
 
+from data_pipeline.catalog import roles
 from data_pipeline.catalog.catalog import Catalog
 from data_pipeline.catalog.inspection import Product
 from data_pipeline.catalog.photos import data_address
-from data_pipeline.catalog.searching import PLURAL, folded, words_of
+from data_pipeline.catalog.searching import PLURAL, folded, search_text
 from uscm_jax.generation.looks import Look, total_price
 from uscm_jax.pages.graph import panels
-from uscm_jax.rules import roles
 
 MOST_CARDS = 10_000  # beyond this a page grows too large to mail or to open quickly
 CARDS_AT_ONCE, PRODUCTS_AT_ONCE = 24, 96
@@ -61,7 +61,8 @@ def write(
         items = dict.fromkeys(
             x for each in group for x in (*each.items, *getattr(each, "before", ()))
         )
-        words, kind = "|".join(words_of(catalog, catalog.rows[x]) for x in items), _kind(group[0])
+        words = "|".join(search_text(catalog, catalog.rows[x]) for x in items)
+        kind = _kind(group[0])
         cards.append(
             Card(_html(group, pieces), words, kind, None if kind == "none" else group[0].score)
         )
@@ -97,7 +98,8 @@ def write_products(
 
 def inline(results: Sequence[Any], catalog: Catalog) -> str:
     """The first few cards as a fragment without scripts, for a notebook."""
-    pieces, shown = _Pieces(catalog, with_photos=True), results[:CARDS_AT_ONCE]
+    pieces = _Pieces(catalog, with_photos=True)
+    shown = results[:CARDS_AT_ONCE]
     cards = [_html(group, pieces) for group in _grouped(shown)]
     return _templates.get_template("inline.html").render(
         cards=cards, shown=len(shown), total=len(results)
@@ -150,10 +152,8 @@ class _Pieces(dict[str, Piece]):
 
     def __missing__(self, item: str) -> Piece:
         catalog, row = self.catalog, self.catalog.rows[item]
-        photo, place = (
-            _thumbnail(catalog, row) if self.with_photos else "",
-            roles.place_of(catalog.garments[row]),
-        )
+        photo = _thumbnail(catalog, row) if self.with_photos else ""
+        place = roles.place_of(catalog.garments[row])
         return self.setdefault(
             item, Piece(item, row, catalog.title(row), total_price(catalog, [row]), place, photo)
         )

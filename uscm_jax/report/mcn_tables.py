@@ -80,7 +80,9 @@ def repair_tables(experiments: Experiments) -> Iterator[str]:
             lambda s: repair.revision_row(s, experiments.eval_set, experiments.judge),
         )
 
-    default, mcn, ours = preset(), tuned(experiments, _with_paper_losses()), preset("mcn")
+    default = preset()
+    mcn = tuned(experiments, _with_paper_losses())
+    ours = preset("mcn")
     methods = {
         "Default, removal": (default, "removal"),
         **{f"MCN, {method}": (mcn, method) for method in ("shortfall", "removal", "gradient")},

@@ -31,7 +31,8 @@ def steps(curves: Mapping[str, Any], path: Path) -> str:
 
 def zero_shot(greedy: Mapping[str, Any], searched: Mapping[str, Any], path: Path) -> str:
     figure = Figure((5.5, 3.6), layout="constrained")
-    bars, numbers = figure.subplots(), np.arange(len(greedy["score"])) + 1
+    bars = figure.subplots()
+    numbers = np.arange(len(greedy["score"])) + 1
     lead = np.subtract(searched["score"], greedy["score"]) / np.abs(greedy["score"])
     bars.bar(numbers, 100 * lead, color=GREY)
     bars.set(xlabel="Step", ylabel="Bars: value of M = 100 over M = 1, %", xticks=numbers)

@@ -86,11 +86,9 @@ def budget_curve(experiments: Experiments) -> Iterator[str]:
 def zero_shot(experiments: Experiments) -> Iterator[str]:
     yield "## Zero-shot"
     if experiments.other:
-        home, away, story = (
-            experiments,
-            experiments.on(data=experiments.other),
-            f"Used on {experiments.other.folder.name}",
-        )
+        home = experiments
+        away = experiments.on(data=experiments.other)
+        story = f"Used on {experiments.other.folder.name}"
     elif experiments.across:
         labels = experiments.data.catalog.labels(experiments.across)
         ranked = np.argsort(-np.bincount(labels))[:2]
@@ -148,7 +146,8 @@ def zero_shot(experiments: Experiments) -> Iterator[str]:
 
 
 def _single_seeds(data: PreparedData, rows: np.ndarray) -> np.ndarray:
-    rng, rows = np.random.default_rng(0), np.unique(rows[rows != EMPTY])
+    rng = np.random.default_rng(0)
+    rows = np.unique(rows[rows != EMPTY])
     rails = (
         rows[data.catalog.categories[rows] == CODE[name]] for name in (*SEED_CATEGORIES, "bags")
     )

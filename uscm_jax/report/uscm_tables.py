@@ -7,7 +7,6 @@ from collections.abc import Iterator
 from uscm_jax.core.metrics import Row
 from uscm_jax.evaluation import methods, tasks
 from uscm_jax.evaluation.tables import protocol, table
-from uscm_jax.models import attributes
 from uscm_jax.models.baselines import TypeAware
 from uscm_jax.report.claims import verdicts
 from uscm_jax.report.experiments import Experiments
@@ -17,6 +16,7 @@ from uscm_jax.runs.presets import preset
 from uscm_jax.runs.recipe import Recipe
 from uscm_jax.runs.run import Run
 from uscm_jax.stylist import Stylist
+from uscm_jax.taste import attributes
 
 TRANSFORMERS = ("OutfitTransformer, with USCM's negatives", "OutfitTransformer")
 
@@ -52,11 +52,13 @@ def type_aware(experiments: Experiments) -> tuple[Experiments, Recipe]:
 
 
 def task_tables(experiments: Experiments) -> Iterator[str]:
-    recipes, (alike, pairwise) = untuned(experiments), type_aware(experiments)
+    recipes = untuned(experiments)
+    (alike, pairwise) = type_aware(experiments)
     rows = {name: experiments.tasks(paper(experiments, name)) for name in recipes}
     rows["Type-aware"] = alike.tasks(tuned(alike, pairwise))
     claims = [("USCM", x, y) for x in list(rows)[1:] for y in ("auc", "fitb_policy", "recall_10")]
-    eval_set, features = experiments.eval_set, experiments.data.features(alike.encoder)
+    eval_set = experiments.eval_set
+    features = experiments.data.features(alike.encoder)
     rows |= {
         "Default": experiments.tasks(preset(), popularity=True),
         "Default, match alone": experiments.tasks(preset()),

@@ -1,14 +1,16 @@
 """Which products a shop's rules let be added, whatever the outfit."""
 
 import dataclasses
+import functools
 import logging
 import operator
 import re
 from collections.abc import Callable
 
 import numpy as np
-from jaxtyping import Bool, Float, Int
+from jaxtyping import Bool, Int
 
+from data_pipeline.catalog import roles
 from data_pipeline.catalog.audience import read_gender
 from data_pipeline.catalog.catalog import Catalog
 from data_pipeline.catalog.categories import CATEGORIES, category_code
@@ -18,10 +20,10 @@ from data_pipeline.catalog.garments import EVERYDAY
 from data_pipeline.catalog.products import with_columns
 from data_pipeline.io.errors import InputError
 from data_pipeline.io.tables import plain
+from data_pipeline.store.prepared import FeatureSet
 from mcts.quotas import ANY
-from uscm_jax.models import attributes
-from uscm_jax.rules import roles
 from uscm_jax.rules.options import Rules
+from uscm_jax.taste import attributes
 
 COMPARISONS = {"<": operator.lt, "<=": operator.le, ">": operator.gt, ">=": operator.ge}
 
@@ -45,16 +47,16 @@ def eligible(catalog: Catalog, rules: Rules) -> Bool[np.ndarray, "N"]:
     return allowed & (np.bincount(products, offered, len(catalog)) > 0)
 
 
-def with_maternity(catalog: Catalog, chances: Float[np.ndarray, "N K"]) -> Catalog:
-    """A belly panel shows in the photo, where the shop's words may be silent."""
-    wears = catalog.column(WEAR)
-    for row in np.flatnonzero(chances[:, attributes.VALUES.index(("fit", "maternity"))] > 0.75):
-        wears[row] = "maternity" if wears[row] == EVERYDAY else wears[row]
-    return dataclasses.replace(catalog, table=with_columns(catalog.table, **{WEAR: wears}))
-
-
-def with_attributes(catalog: Catalog, rules: Rules, chances: Callable[[], np.ndarray]) -> Catalog:
+def with_attributes(catalog: Catalog, features: FeatureSet, rules: Rules) -> Catalog:
     """With a column for each attribute that a rule names, unless the shop has its own."""
+    chances = functools.partial(attributes.attributes_of, catalog, features)
+    if attributes.knows(features):  # a belly panel shows, where the shop's words may be silent
+        wears = catalog.column(WEAR)
+        for row in np.flatnonzero(
+            chances()[:, attributes.VALUES.index(("fit", "maternity"))] > 0.75
+        ):
+            wears[row] = "maternity" if wears[row] == EVERYDAY else wears[row]
+        catalog = dataclasses.replace(catalog, table=with_columns(catalog.table, **{WEAR: wears}))
     named = {
         plain(re.split("[<>!=]", condition)[0])
         for condition in (*rules.filters, *rules.match, *rules.sides)
@@ -92,7 +94,8 @@ def tags(catalog: Catalog, rules: Rules) -> tuple[Int[np.ndarray, "N M"], list[t
 
 def marks(catalog: Catalog, rules: Rules) -> tuple[Int[np.ndarray, "N"], Int[np.ndarray, "N"]]:
     """Bits for the kinds of look that an item does not suit and its sides; and those it bars."""
-    own, bars = roles.of_each(roles.unsuited, catalog.garments), np.zeros(len(catalog), np.int32)
+    own = roles.of_each(roles.unsuited, catalog.garments)
+    bars = np.zeros(len(catalog), np.int32)
     for number, condition in enumerate(rules.sides):
         meets = _meets(catalog, condition).astype(np.int32)
         own |= meets << (len(roles.KINDS) + number)
@@ -106,7 +109,9 @@ def _meets(catalog: Catalog, condition: str) -> np.ndarray:
     if not parts:
         remedy = "write it like colour=red,blue or brand!=Acme or price<=50"
         raise InputError("filters", f"{condition!r} is not a condition", remedy)
-    name, sign, wanted = catalog.named(parts[1]), parts[2], parts[3].strip()
+    name = catalog.named(parts[1])
+    sign = parts[2]
+    wanted = parts[3].strip()
     cells = catalog.column(name)
     try:
         if sign in COMPARISONS:
@@ -134,7 +139,8 @@ def _meets(catalog: Catalog, condition: str) -> np.ndarray:
 
 
 def _numbers(cells: list[str]) -> dict[str, float]:
-    read, numbers = price_reader(cell.removeprefix("-") for cell in cells), {}
+    read = price_reader(cell.removeprefix("-") for cell in cells)
+    numbers = {}
     for cell in set(cells):
         try:
             numbers[cell] = float(read(cell.removeprefix("-"))) * (

@@ -1,6 +1,5 @@
 """A shop's rules, as the user states them. This module is light enough for `uscm --help`."""
 
-import dataclasses
 import math
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -11,7 +10,7 @@ from data_pipeline.io.errors import InputError
 MOST_APART = 11  # each takes two of an item's 31 marks
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, kw_only=True)
 class Rules:
     """What may be added to an outfit, beside wearability. What it holds already stays."""
 
@@ -19,13 +18,13 @@ class Rules:
     """Also add items whose in_stock is false."""
     mix_genders: bool = False
     """Let a look hold items of different genders."""
-    mix_ages: bool = dataclasses.field(default=False, kw_only=True)
+    mix_ages: bool = False
     """Let a look hold children's and adults' items."""
     filters: Sequence[str] = ()
     """Conditions on added items, such as colour=red,blue or brand!=Acme or price<=50."""
     match: Sequence[str] = ()
     """Columns in which added items must equal the seed."""
-    apart: Sequence[str] = dataclasses.field(default=(), kw_only=True)
+    apart: Sequence[str] = ()
     """Products that may not meet, as two conditions, such as "brand=Acme vs brand=Zenith"."""
     budget: float | None = None
     """The most that a look may cost, seed included."""

@@ -7,26 +7,28 @@ import collections
 import copy
 import functools
 from collections.abc import Sequence
-from typing import Any, NamedTuple, Self
+from typing import NamedTuple, Self
 
 import jax
 import numpy as np
 from jaxtyping import Bool, Float, Int
 
 import mcts
+from data_pipeline.catalog import roles
 from data_pipeline.catalog.catalog import Catalog
 from data_pipeline.catalog.categories import CATEGORIES, CODE, category_code
 from data_pipeline.catalog.labels import first_rows
-from data_pipeline.outfits.sets import EMPTY
+from data_pipeline.catalog.roles import CATEGORY_OF, PLACE
+from data_pipeline.outfits.sets import EMPTY, padded
 from mcts.quotas import ANY
-from uscm_jax.rules import eligibility, roles
+from uscm_jax.core.terms import PLENTY, SCARCITY
+from uscm_jax.rules import eligibility
 from uscm_jax.rules.budget import costs
 from uscm_jax.rules.options import Rules
-from uscm_jax.rules.roles import CATEGORY_OF, PLACE
 from uscm_jax.rules.status import Status
 
-CORE_CATEGORIES = ("tops", "bottoms", "shoes", "all-body", "other")
-PLENTY, SCARCITY = 16, 0.7  # products of a category; logits for each halving below that
+NEVER_OPTIONAL = ("tops", "bottoms", "shoes", "all-body", "other")
+_least_cost = jax.jit(mcts.Quotas.least_cost)
 
 
 class Plan(NamedTuple):
@@ -43,20 +45,21 @@ class Rulebook:
 
     def __init__(self, catalog: Catalog, rules: Rules) -> None:
         self.catalog, self.rules = catalog, rules
-        self.eligible = eligibility.eligible(catalog, rules)
+        eligible = eligibility.eligible(catalog, rules)
         self.places = roles.of_each(roles.place_of, catalog.garments)
         tags, self._audiences = eligibility.tags(catalog, rules)
-        cost, budget = (None, None) if rules.budget is None else costs(catalog, rules.budget)
-        self.budget: Any = budget  # in the units of the costs
-        marks, self._bars = eligibility.marks(catalog, rules)
-        bars = self._bars if rules.apart else None
+        cost, self.budget, self._unit = costs(catalog, rules.budget)
+        marks, self.bars = eligibility.marks(catalog, rules)
+        bars = self.bars if rules.apart else None
         self.quotas = mcts.Quotas(
-            self.places, _kinds(catalog, self.places), self.eligible, tags, cost, marks, bars
+            self.places, _kinds(catalog, self.places), eligible, tags, cost, marks, bars
         )
         self._shown = ~catalog.is_external & ~catalog.flawed
         self.in_catalogue: Bool[np.ndarray, "G"] = np.isin(
             np.arange(len(PLACE)), self.places[self._shown]
         )
+        is_banned = CODE["shoes"] in (category_code(name, "ban") for name in rules.ban)
+        self.wants_shoes = bool(self.in_catalogue[PLACE["shoes"]]) and not is_banned
         self._plans = functools.cache(self._plans_of)
         self._scarcity = functools.cache(self._scarcity_of)
         self._values: dict[Plan, mcts.QuotaRules] = {}
@@ -69,7 +72,8 @@ class Rulebook:
         """With these products no longer available."""
         other = copy.copy(self)
         available = self.quotas.available & ~products
-        other.quotas, other._values = self.quotas._replace(available=available), {}
+        other.quotas = self.quotas._replace(available=available)
+        other._values = {}
         vars(other).pop("on_device", None)
         return other
 
@@ -91,14 +95,14 @@ class Rulebook:
     def scarcity(self, plans: Sequence[Plan]) -> Float[np.ndarray, "B C"]:
         """What more an optional piece must gain, where its category has few to choose from.
 
-        The best of three hats is seldom good, and would stand in look after look. Stock is left
-        out, so that a sale changes no other look.
+        Stock is left out, so that a sale changes no other look.
         """
         return np.stack([self._scarcity(plan.tags, plan.barred) for plan in plans])
 
     def why_not(self, seed: Sequence[int], plan: Plan, max_items: int) -> tuple[Status, str]:
         """The status, and its message, of a seed that the search could not complete."""
-        values, budget = self._values_of(plan), self.rules.budget
+        values = self._values_of(plan)
+        budget = self.rules.budget
         if budget is not None and (spent := self.quotas.cost[list(seed)].sum()) > self.budget:
             status = Status.SEED_UNPRICED if np.isinf(spent) else Status.SEED_OVER_BUDGET
             return status.told(budget=budget)
@@ -129,20 +133,14 @@ class Rulebook:
         size = f" of {self.rules.min_items} items" * (values.least is not None)
         return (Status.OVER_BUDGET if budget else Status.NO_LOOK).told(size=size, budget=budget)
 
-    def least_price(self, seed: Sequence[int]) -> float | None:
-        """Of the seed with the cheapest core that it can have."""
-        prices, rows, least = self.catalog.prices, np.arange(len(self.catalog)), np.inf
-        counts = np.bincount(self.places[list(seed)], minlength=len(PLACE))
-        for plan in self.plans(seed):
-            cheapest, fits = (
-                np.full(len(PLACE), np.inf),
-                self.quotas.fits(plan.tags, plan.barred, rows),
-            )
-            np.fmin.at(cheapest, self.places[fits], prices[fits])
-            cheapest[~roles.MIXES[:, counts > 0].all(1)] = np.inf
-            least = min(least, *(cheapest[core > counts].sum() for core in self._templates(plan)))
-        least += np.nansum(prices[list(seed)])
-        return round(float(least), 3) if np.isfinite(least) else None
+    def least_price(self, seed: Sequence[int], max_items: int) -> float | None:
+        """The lowest budget under which the seed has a look."""
+        items = padded([seed], max_items)[0]
+        least = min(
+            float(_least_cost(self.on_device, items, max_items - len(seed), self._values_of(plan)))
+            for plan in self.plans(seed)
+        )
+        return round(least * self._unit, 3) if np.isfinite(least) else None
 
     def _traits(self, items: Sequence[int]) -> tuple[tuple[int, ...], tuple[int, ...], int]:
         items = [item for item in items if item != EMPTY]
@@ -153,7 +151,7 @@ class Rulebook:
             held = (collections.Counter(tag for tag in column if tag != ANY) for column in columns)
             tags = tuple(max(counts, key=counts.__getitem__, default=ANY) for counts in held)
         kinds = roles.kinds_for(tuple(self.catalog.garments[item] for item in items))
-        return tags, kinds, int(np.bitwise_or.reduce(self._bars[items])) if self.rules.apart else 0
+        return tags, kinds, int(np.bitwise_or.reduce(self.bars[items])) if self.rules.apart else 0
 
     def _plans_of(self, tags: tuple[int, ...], kinds: tuple[int, ...], barred: int) -> list[Plan]:
         def includes(wider: tuple[int, ...], audience: tuple[int, ...]) -> bool:
@@ -182,14 +180,9 @@ class Rulebook:
         return self._values[plan]
 
     def _templates(self, plan: Plan) -> Int[np.ndarray, "P G"]:
-        templates, rules = roles.KINDS[plan.kind].templates(), self.rules
-        if (
-            CODE["shoes"] in (category_code(x, "ban") for x in rules.ban)
-            or not self.in_catalogue[PLACE["shoes"]]
-        ):
-            templates[:, PLACE["shoes"]] = 0
+        templates = roles.KINDS[plan.kind].templates(self.wants_shoes)
         templates[:, list(plan.wanted)] = 1
-        for name in rules.require:
+        for name in self.rules.require:
             places = np.isin(CATEGORY_OF, CATEGORIES[category_code(name, "require")])
             usual = PLACE["top"] if places[PLACE["top"]] else places.argmax()
             templates[~(templates[:, places] > 0).any(1), usual] = 1
@@ -200,7 +193,7 @@ class Rulebook:
         categories = self.catalog.categories[shown.fits(tags, barred, np.arange(len(self.catalog)))]
         counts = np.bincount(categories, minlength=len(CODE)).clip(1, PLENTY)
         halvings = np.ceil(np.log2(PLENTY / counts))
-        return (SCARCITY * halvings * ~np.isin(CATEGORIES, CORE_CATEGORIES)).astype(np.float32)
+        return (SCARCITY * halvings * ~np.isin(CATEGORIES, NEVER_OPTIONAL)).astype(np.float32)
 
 
 def _kinds(catalog: Catalog, places: Int[np.ndarray, "N"]) -> Int[np.ndarray, "N"]:

@@ -8,9 +8,9 @@ from data_pipeline.encoders import RESNET_STAGES, Identity
 from data_pipeline.io.errors import InputError
 from data_pipeline.store.centres import Centred
 from data_pipeline.store.prepared import FeatureSet, PreparedData
-from uscm_jax.models import attributes
 from uscm_jax.models.base import Items, OutfitModel
 from uscm_jax.runs.run import Run
+from uscm_jax.taste import attributes
 
 
 def features_for(model: OutfitModel, data: PreparedData, encoder: Identity | None) -> FeatureSet:
@@ -30,10 +30,8 @@ def features_of(run: Run, data: PreparedData) -> FeatureSet:
             f"the starter needs SigLIP's features, and these are from {data.features().encoder}"
         )
         raise InputError(data.folder, problem, "prepare again with --encoder siglip, or give --run")
-    features, needed = (
-        features_for(run.recipe.model, data, run.encoder),
-        run.manifest.feature_width,
-    )
+    features = features_for(run.recipe.model, data, run.encoder)
+    needed = run.manifest.feature_width
     if (width := features.values.shape[1]) != needed:
         problem = f"its features are {width} wide, and the run's {needed}"
         raise InputError(data.folder, problem, "prepare it with the encoder of the run")

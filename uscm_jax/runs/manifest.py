@@ -4,7 +4,9 @@ from pathlib import Path
 
 from data_pipeline.encoders import RESNET_STAGES, Identity
 from data_pipeline.io.folders import FolderFormat, Json, Manifest
+from uscm_jax.models import USCM, StyledUSCM
 from uscm_jax.runs.recipe import Recipe
+from uscm_jax.runs.settings import fields_of
 
 UNKNOWN = "unknown"
 
@@ -59,4 +61,19 @@ def _from_version_1(stored: Json, _: Path) -> Json:
     return stored
 
 
-RUN = FolderFormat("uscm-run", RunManifest, "uscm train", [_from_version_1])
+def _from_version_2(stored: Json, _: Path) -> Json:
+    """In version 2, every USCM had the settings of the style towers and of the starter."""
+    recipe = stored["recipe"]
+    model = recipe["model"]
+    recipe |= {x: model.pop(x) for x in ("starter_share", "phrases_only") if x in model}
+    if not (model.get("towers") or model.get("word_buckets") or model.get("set_share", 1) != 1):
+        for name in (
+            fields_of(StyledUSCM).keys() - fields_of(USCM).keys() if "towers" in model else ()
+        ):
+            model.pop(name, None)
+    elif model["name"] in ("uscm", "outfit-transformer"):
+        model["name"] = "styled-uscm"
+    return stored
+
+
+RUN = FolderFormat("uscm-run", RunManifest, "uscm train", [_from_version_1, _from_version_2])

@@ -6,8 +6,10 @@ import numpy as np
 
 import mcts
 from data_pipeline.io.errors import InputError
+from uscm_jax.core.terms import LOG_OUTFITS, STARTER_SHARES
 from uscm_jax.models import baselines
 from uscm_jax.models.mcn import MCN
+from uscm_jax.models.style import StyledUSCM
 from uscm_jax.models.uscm import USCM
 from uscm_jax.runs.recipe import Recipe
 
@@ -58,7 +60,7 @@ _OUTFIT_TRANSFORMER = _uscm_sizes(baselines.OutfitTransformer, swaps=1, look_ali
 PRESETS: dict[str, dict[str, Recipe]] = {
     "uscm": {
         "default": _quick(
-            USCM,
+            StyledUSCM,
             width=64,
             layers=2,
             heads=4,
@@ -137,7 +139,4 @@ def fine_tuning(recipe: Recipe) -> Recipe:
 
 def starter_share(outfits: float) -> float:
     """How far the default leans on the starter, having this many outfits of the shop's own."""
-    return round(
-        float(np.interp(math.log10(outfits + 1), [0, 1.7, 2.3, 3, 3.7], [1, 0.7, 0.52, 0.3, 0.13])),
-        2,
-    )
+    return round(float(np.interp(math.log10(outfits + 1), LOG_OUTFITS, STARTER_SHARES)), 2)

@@ -10,9 +10,10 @@ import pydantic
 
 import mcts
 from data_pipeline.io.errors import InputError
-from uscm_jax.core.bounds import Count, NotNegative, Positive, Share, Size, check_fields
+from uscm_jax.core.bounds import Count, NotNegative, Positive, Share, Size, check_fields, checked
 from uscm_jax.models import OutfitModel, kind_named, name_of
 from uscm_jax.runs.settings import fields_of, with_settings
+from uscm_jax.taste.blend import Blend
 
 
 def _model_to_json(model: OutfitModel) -> dict[str, Any]:
@@ -24,9 +25,12 @@ def _model_from_json(stored: Any) -> OutfitModel:
         return stored
     settings = dict(stored)
     types = fields_of(kind := kind_named(settings.pop("name")))
-    return kind(
-        **{x: pydantic.TypeAdapter(types[x]).validate_python(y) for x, y in settings.items()}
-    )
+    if unknown := settings.keys() - types.keys():
+        problem = f"the run has the setting {min(unknown)}, which this class lacks"
+        raise InputError(
+            kind.__name__, problem, "give it that field, or the base class that has it"
+        )
+    return kind(**{name: checked(name, x, types[name]) for name, x in settings.items()})
 
 
 StoredModel = Annotated[
@@ -59,6 +63,10 @@ class Recipe:
     partial_swaps: bool = False  # every second swap replaces only some items
 
     on_starter: bool = False  # with SigLIP, `fit` sets `starter_share` by the number of outfits
+    starter_share: Share = 0.0  # of the starter's taste in the score and the policy
+    phrases_only: bool = (
+        False  # with a share, the model reads only answers to the starter's phrases
+    )
 
     search: mcts.Config = dataclasses.field(default_factory=mcts.Config)  # suits the value's scale
     prior_weight: float = 0.0  # of the category prior in the search
@@ -70,6 +78,13 @@ class Recipe:
     def __post_init__(self) -> None:
         check_fields(self)
         check_fields(self.model)
+
+    @property
+    def blended(self) -> OutfitModel:
+        """The model as it is trained and used: with the starter around it, if that has a share."""
+        if not self.starter_share:
+            return self.model
+        return Blend.around(self.model, self.starter_share, self.phrases_only)
 
     def changed(self, **changes: Any) -> Self:
         """A copy with other values for fields of the recipe or, failing that, of its model."""

@@ -17,12 +17,12 @@ from jaxtyping import PyTree
 from data_pipeline.encoders import Identity
 from data_pipeline.io.errors import InputError
 from uscm_jax.core import devices
-from uscm_jax.models.attributes import STARTER
 from uscm_jax.models.category_prior import CategoryPrior
 from uscm_jax.runs import checkpoints
 from uscm_jax.runs.manifest import RUN, UNKNOWN, RunManifest, Validated
 from uscm_jax.runs.recipe import Recipe
 from uscm_jax.runs.seen import Seen
+from uscm_jax.taste.attributes import STARTER
 
 STARTER_RUN = STARTER / "run"
 

@@ -3,7 +3,7 @@
 import functools
 import hashlib
 import math
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 from typing import Any, NamedTuple
 
@@ -17,7 +17,7 @@ from data_pipeline.compute import sizing
 from data_pipeline.compute.blocks import in_blocks
 from data_pipeline.compute.compiling import compiled
 from data_pipeline.io.files import fingerprint
-from data_pipeline.outfits.sets import EMPTY, MAX_ITEMS, sizes
+from data_pipeline.outfits.sets import EMPTY, MAX_ITEMS, padded, sizes
 from mcts.library import CHUNK_ITEMS
 from uscm_jax.models.base import Items, ModelOutput, OutfitModel, Sets
 
@@ -95,6 +95,9 @@ class Index:
     def values(self, sets: Int[np.ndarray, "R S"]) -> Float[np.ndarray, "R"]:
         """The same values, without the work and the memory of the intents."""
         return self._evaluated(sets, _value_block)
+
+    def scores(self, sets: Sequence[Sequence[int]]) -> list[float]:
+        return self.values(padded(sets)).tolist() if sets else []
 
     def _evaluated(self, sets: Int[np.ndarray, "R S"], program: Callable[..., PyTree]) -> PyTree:
         def of_block(rows: np.ndarray) -> PyTree:

@@ -10,32 +10,39 @@ import safetensors.numpy
 from jaxtyping import Bool, Float
 from safetensors import SafetensorError, safe_open
 
+from data_pipeline.catalog.catalog import Catalog
 from data_pipeline.compute.blocks import ROW_BLOCK, aligned
 from data_pipeline.compute.precision import Dtype, narrow_kernels
 from data_pipeline.io.files import drafting, fingerprint
 from data_pipeline.store.prepared import PreparedData
 from uscm_jax.core import cache
 from uscm_jax.core.code import training_digest
+from uscm_jax.core.terms import NEW_SEASON_SHARE
 from uscm_jax.models import MODELS
-from uscm_jax.models.uscm import USCM
 from uscm_jax.runs.inputs import features_of, items_for
+from uscm_jax.runs.recipe import Recipe
 from uscm_jax.runs.run import Run
 from uscm_jax.runs.seen import Seen
 from uscm_jax.scoring.index import Embedding, Index, array_digest, embed_items, embedding_shapes
 
 KEPT_EMBEDDINGS = 4
-ABROAD = 0.75  # the starter's least share on a catalogue that training never saw
+
+
+def recipe_on(run: Run, catalog: Catalog) -> Recipe:
+    """The run's own, unless the starter must take over because training saw few of the products."""
+    recipe = run.recipe
+    if recipe.starter_share and not run.is_starter:
+        trained = Seen.read(run.folder)
+        if trained.has_items(catalog).sum() < 0.1 * min(len(trained.items), len(catalog)):
+            return recipe.changed(starter_share=max(NEW_SEASON_SHARE, recipe.starter_share))
+    return recipe
 
 
 def load_index(run: Run, data: PreparedData, dtype: Dtype = "float32") -> Index:
     features = features_of(run, data)
-    model, variables = run.recipe.model.clone(dtype=dtype), narrow_kernels(run.variables, dtype)
-    seen = None
-    if isinstance(model, USCM) and model.starter_share and not run.is_starter:
-        trained = Seen.read(run.folder)
-        seen = trained.has_items(data.catalog)
-        if seen.sum() < 0.1 * min(len(trained.items), len(seen)):  # as in a new season
-            model = model.clone(starter_share=max(ABROAD, model.starter_share))
+    recipe = recipe_on(run, data.catalog).changed(dtype=dtype)
+    model = recipe.blended
+    variables = narrow_kernels(run.variables, dtype)
     items = items_for(model, data.catalog, features)
     arrays = array_digest(
         (variables, items.category, items.metadata, features.centres if model.centred else None)
@@ -43,15 +50,14 @@ def load_index(run: Run, data: PreparedData, dtype: Dtype = "float32") -> Index:
     signature = fingerprint(features.file, repr(model), arrays, training_digest())
     path = cache.folder() / "embeddings" / f"{signature}.safetensors"
     embedding: Embedding | None
-    if type(model) not in MODELS.values():  # the signature does not cover its code
+    if type(recipe.model) not in MODELS.values():  # the signature does not cover its code
         embedding = embed_items(model, variables, items)
     elif (embedding := _read(path, embedding_shapes(model, variables, items))) is None:
         embedding = embed_items(model, variables, items)
-        with contextlib.suppress(
-            OSError, SafetensorError
-        ):  # a full or read-only cache costs only time
+        with contextlib.suppress(OSError, SafetensorError):  # a full cache costs only time
             _write(path, embedding)
-    if seen is not None and embedding.popularity is not None:
+    if recipe.starter_share and embedding.popularity is not None:
+        seen = Seen.read(run.folder).has_items(data.catalog)
         embedding = embedding._replace(popularity=_fair_to_arrivals(embedding.popularity, seen))
     return Index(model, variables, embedding, signature)
 

@@ -3,6 +3,7 @@
 import asyncio
 import contextlib
 import dataclasses
+import logging
 import queue
 from collections.abc import AsyncIterator
 from pathlib import Path
@@ -11,18 +12,21 @@ from typing import Annotated, Any
 from fastapi import FastAPI, HTTPException, Query, Request, Response
 from fastapi_offline import FastAPIOffline
 
+from data_pipeline.io.errors import InputError
 from uscm_jax.rules.options import USUAL, Rules
 from uscm_jax.server import schemas
 from uscm_jax.server.base import MOST_BYTES, MOST_PHOTO_BYTES, with_pages_and_errors
 from uscm_jax.server.batcher import Batcher, Work
-from uscm_jax.server.examples import PHOTO_BODY, Examples
-from uscm_jax.server.holdings import UPLOAD
+from uscm_jax.server.examples import PHOTO_BODY, SampleRequests
 from uscm_jax.server.judging import judging_routes
 from uscm_jax.server.ledger import Ledger
-from uscm_jax.server.review import Night
+from uscm_jax.server.review import LooksFile
 from uscm_jax.server.service import Answer, Service
+from uscm_jax.server.state import UPLOAD
 
-WATCH_SECONDS = 1
+WATCH_SECONDS, RETRY_SECONDS = 1, 15
+
+log = logging.getLogger(__name__)
 
 
 def create_app(
@@ -37,7 +41,12 @@ def create_app(
         async def watch() -> None:
             while True:
                 await asyncio.sleep(WATCH_SECONDS)
-                await asyncio.to_thread(service.holdings.take_up_new_data)
+                try:
+                    await asyncio.to_thread(service.state.take_up_new_data)
+                except Exception as error:  # whatever it is, the stock must not go stale for good
+                    is_fault = not isinstance(error, InputError | OSError)
+                    log.warning("Still serving the earlier data: %s", error, exc_info=is_fault)
+                    await asyncio.sleep(RETRY_SECONDS)
 
         task = asyncio.create_task(watch())
         yield
@@ -51,8 +60,11 @@ def create_app(
         lifespan=watching,
         max_body_size=MOST_BYTES,
     )
-    night, ledger, examples = Night(looks), Ledger(verdicts), Examples(service.catalog)
-    night.entries(), ledger.verdicts({})  # a bad file is refused at the start
+    night = LooksFile(looks)
+    ledger = Ledger(verdicts)
+    examples = SampleRequests(service.catalog)
+    night.queue(service.catalog)  # a bad file is refused at the start
+    ledger.verdicts({})
 
     async def served(work: Work, request: Any, *shared: str) -> Any:
         options = {name: getattr(request, name) for name in shared}
@@ -95,7 +107,7 @@ def create_app(
     @app.post("/api/photos", openapi_extra=PHOTO_BODY, max_body_size=MOST_PHOTO_BYTES)
     async def upload(request: Request, category: str | None = None) -> schemas.Piece:
         """Takes a photo as the body, and gives it an id to use in outfits. 32 are kept."""
-        name = await asyncio.to_thread(service.holdings.upload, await request.body(), category)
+        name = await asyncio.to_thread(service.state.upload, await request.body(), category)
         return service.pieces([name])[name]
 
     @app.get("/api/shop")

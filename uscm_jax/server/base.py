@@ -14,7 +14,8 @@ MOST_BYTES, MOST_PHOTO_BYTES = 2**16, 2**24  # of a request's body
 def with_pages_and_errors(app: FastAPI) -> FastAPI:
     @app.exception_handler(InputError)
     def bad_input(_: Request, error: InputError) -> Response:
-        return JSONResponse({"detail": str(error).replace(", or raise --max-items", "")}, 422)
+        parts = {"where": error.where, "problem": error.problem, "remedy": error.remedy}
+        return JSONResponse({"detail": str(error)} | parts, 422)
 
     @app.exception_handler(RequestValidationError)
     def bad_request(_: Request, error: RequestValidationError) -> Response:

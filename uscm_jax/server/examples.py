@@ -13,7 +13,7 @@ PHOTO_BODY = {
 }
 
 
-class Examples:
+class SampleRequests:
     def __init__(self, catalog: Catalog) -> None:
         firsts = [
             int(np.argmax(catalog.categories == CODE[x])) for x in ("tops", "bottoms", "shoes")

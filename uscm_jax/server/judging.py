@@ -5,19 +5,18 @@ from typing import Annotated, Any
 from fastapi import APIRouter, Query
 
 from data_pipeline.io.errors import InputError
-from data_pipeline.outfits.verdicts import REJECTED, Stated, products
-from uscm_jax.generation.looks import look_id, total_price
+from data_pipeline.outfits.verdicts import REJECTED, StoredLook, products
 from uscm_jax.rules.options import Rules
 from uscm_jax.server import schemas
-from uscm_jax.server.examples import Examples
-from uscm_jax.server.holdings import UPLOAD
+from uscm_jax.server.examples import SampleRequests
 from uscm_jax.server.ledger import Ledger
-from uscm_jax.server.review import Night
+from uscm_jax.server.review import LooksFile
 from uscm_jax.server.service import Answer, Service
+from uscm_jax.server.state import UPLOAD
 
 
 def judging_routes(
-    service: Service, night: Night, ledger: Ledger, rules: Rules, examples: Examples
+    service: Service, night: LooksFile, ledger: Ledger, rules: Rules, examples: SampleRequests
 ) -> APIRouter:
     router = APIRouter(prefix="/api")
 
@@ -27,7 +26,7 @@ def judging_routes(
             "pieces": service.pieces(x for look in looks for x in look["items"]),
         }
 
-    def line(look: Stated) -> dict[str, Any]:
+    def line(look: StoredLook) -> dict[str, Any]:
         """An uploaded photo does not last, so it stays out of the `items` that commands read."""
         known = service.catalog.rows
         uploads = [x for x in look.items if x.startswith(UPLOAD) and x not in known]
@@ -45,7 +44,7 @@ def judging_routes(
         looks = [
             line(x.look) | {"score": x.score, "status": x.status} for x in waiting[offset:][:limit]
         ]
-        return listed(looks) | {"waiting": len(waiting), "total": len(night.entries()[0])}
+        return listed(looks) | {"waiting": len(waiting), "total": len(night.queue(service.catalog))}
 
     @router.get("/verdicts")
     def approved() -> Answer:
@@ -60,7 +59,8 @@ def judging_routes(
             if items or items is x.items:
                 seed = [item for item in x.seed if item in items]
                 lines.append(
-                    line(Stated.of({"items": items, "seed": seed}, "items")) | {"verdict": verdict}
+                    line(StoredLook.of({"items": items, "seed": seed}, "items"))
+                    | {"verdict": verdict}
                 )
                 if not service.catalog.rows_of(lines[-1]["items"], "items"):
                     raise InputError("items", "this look has no product", "add one")
@@ -82,15 +82,9 @@ def judging_routes(
 
     @router.get("/looks")
     def published(id: Annotated[str, examples.query()]) -> Answer:
-        """A product's looks to show: approved ones first, none rejected, and all in stock."""
-        book = service.holdings.shop.stylist.rulebook(rules)
-        catalog, looks = book.catalog, []
-        for look in night.published(id, book, ledger.verdicts(catalog.rows)):
-            rows = catalog.rows_of(look.items, "id")
-            looks.append(
-                line(look)
-                | {"look_id": look_id(catalog.ids_of(rows)), "price": total_price(catalog, rows)}
-            )
-        return listed(looks)
+        """A product's looks to show: just those that a night under the server's rules would."""
+        stylist = service.state.shop.stylist
+        history = night.history(id, stylist.catalog, ledger.verdicts(stylist.catalog.rows))
+        return listed([{**look.to_json()} for look in stylist.shown(id, history, rules)])
 
     return router

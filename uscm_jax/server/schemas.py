@@ -5,6 +5,7 @@ from typing import Annotated, Literal
 from pydantic import BaseModel, ConfigDict, Field
 
 from data_pipeline.outfits.sets import MAX_ITEMS
+from uscm_jax.generation.options import Options
 from uscm_jax.rules.options import Rules
 
 Ids = Annotated[list[str], Field(max_length=MAX_ITEMS)]
@@ -21,6 +22,7 @@ class Ruled(Outfit):
 
 
 class Complete(Ruled):
+    items: list[str] = Field(max_length=Options.max_items, description="The ids of the seed.")
     looks: int = Field(1, ge=1, le=8, description="How many different looks to make.")
     prompt: str = Field("", max_length=200, description="An occasion, a season or a style.")
     random_seed: int = Field(0, ge=0, le=2**31, description="Changes all looks but the first.")

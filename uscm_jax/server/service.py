@@ -9,21 +9,21 @@ from typing import Any
 
 import numpy as np
 
+from data_pipeline.catalog import roles
 from data_pipeline.catalog.catalog import Catalog
 from data_pipeline.catalog.categories import CATEGORIES, category_code
 from data_pipeline.catalog.photos import thumbnail
 from data_pipeline.io.errors import InputError
-from uscm_jax.rules import roles
 from uscm_jax.rules.status import Status
 from uscm_jax.server import schemas
-from uscm_jax.server.holdings import UPLOAD, Holdings
+from uscm_jax.server.state import UPLOAD, State
 from uscm_jax.stylist import Stylist
 
 LOOKS_AT_ONCE = 32
 PHOTO_SIZE = (300, 400)
 
 Answer = dict[str, Any]
-Options = tuple[tuple[str, Any], ...]  # keywords that a batch shares
+Keywords = tuple[tuple[str, Any], ...]  # that a batch shares
 
 
 def _where(_: int) -> str:
@@ -39,14 +39,14 @@ class Service:
     """Methods that take `options` and `requests` run on the batcher's one thread."""
 
     def __init__(self, stylist: Stylist) -> None:
-        self.holdings = Holdings(stylist)
+        self.state = State(stylist)
 
     @property
     def catalog(self) -> Catalog:
-        return self.holdings.shop.stylist.catalog
+        return self.state.shop.stylist.catalog
 
     def facts(self) -> Answer:
-        stylist = self.holdings.shop.stylist
+        stylist = self.state.shop.stylist
         return {
             "items": len(stylist.catalog),
             "categories": [CATEGORIES[code] for code in np.unique(stylist.catalog.categories)],
@@ -62,15 +62,15 @@ class Service:
 
     def photo(self, item: str) -> bytes:
         """Always encoded afresh from a photo of the catalogue; empty if there is none."""
-        stylist = self.holdings.shop.with_uploads
+        stylist = self.state.shop.with_uploads
         row = stylist.catalog.rows.get(item)
         return b"" if row is None else _thumbnail(stylist.catalog.photo(row), stylist.features.file)
 
     def pieces(self, ids: Iterable[str]) -> dict[str, schemas.Piece]:
-        catalog = self.holdings.shop.with_uploads.catalog
+        catalog = self.state.shop.with_uploads.catalog
         return {item: _piece(catalog, item) for item in ids if item in catalog.rows}
 
-    def complete(self, options: Options, requests: Sequence[schemas.Complete]) -> list[Answer]:
+    def complete(self, options: Keywords, requests: Sequence[schemas.Complete]) -> list[Answer]:
         wanted = dict(options)["looks"]
         answers: list[Answer] = []
         for some in itertools.batched(requests, max(1, LOOKS_AT_ONCE // wanted)):
@@ -79,12 +79,13 @@ class Service:
             for looks in job.by_seed():
                 pieces = self.pieces(item for look in looks for item in look.items)
                 answers.append({"looks": [look.to_json() for look in looks], "pieces": pieces})
-                if job.rulebook and looks[0].code in (Status.OVER_BUDGET, Status.SEED_OVER_BUDGET):
+                code, book = looks[0].code, job.search.book
+                if book and code in (Status.OVER_BUDGET, Status.SEED_OVER_BUDGET):
                     seed = stylist.catalog.rows_of(looks[0].seed, "items")
-                    answers[-1]["least_budget"] = job.rulebook.least_price(seed)
+                    answers[-1]["least_budget"] = book.least_price(seed, job.options.max_items)
         return answers
 
-    def score(self, _: Options, requests: Sequence[schemas.Outfit]) -> list[Answer]:
+    def score(self, _: Keywords, requests: Sequence[schemas.Outfit]) -> list[Answer]:
         stylist, outfits = self._for(requests)
         judged = zip(
             outfits, stylist.score(outfits, where=_where), stylist.faults(outfits), strict=True
@@ -94,7 +95,7 @@ class Service:
             for items, score, fault in judged
         ]
 
-    def suggest(self, options: Options, requests: Sequence[schemas.Suggest]) -> list[Answer]:
+    def suggest(self, options: Keywords, requests: Sequence[schemas.Suggest]) -> list[Answer]:
         stylist, outfits = self._for(requests)
         choices, categories = [self._choices(x) for x in requests], [x.category for x in requests]
         found = stylist.suggest(
@@ -105,18 +106,18 @@ class Service:
             {"items": ids, "suggestions": best, "pieces": self.pieces(best)} for ids, best in pairs
         ]
 
-    def diagnose(self, _: Options, requests: Sequence[schemas.Outfit]) -> list[Answer]:
+    def diagnose(self, _: Keywords, requests: Sequence[schemas.Outfit]) -> list[Answer]:
         stylist, outfits = self._for(requests)
         return [{**each.to_json()} for each in stylist.diagnose(outfits, where=_where)]
 
-    def revise(self, options: Options, requests: Sequence[schemas.Revise]) -> list[Answer]:
+    def revise(self, options: Keywords, requests: Sequence[schemas.Revise]) -> list[Answer]:
         stylist, outfits = self._for(requests)
         locked = [each.locked for each in requests]
         found = stylist.revise(outfits, locked=locked, where=_where, **dict(options))
         return [{**each.to_json(), "pieces": self.pieces(each.items)} for each in found]
 
     def _found(self, words: str, category: str | None) -> list[str]:
-        stylist, finder, *_ = self.holdings.shop
+        stylist, finder, *_ = self.state.shop
         rows = finder.rows(words)
         if category:
             rows = rows[stylist.catalog.categories[rows] == category_code(category, "category")]
@@ -129,7 +130,8 @@ class Service:
         return found[:5000] if request.choices is None else list(set(found) & set(request.choices))
 
     def _for(self, requests: Sequence[schemas.Outfit]) -> tuple[Stylist, list[list[str]]]:
-        shop, outfits = self.holdings.shop, [each.items for each in requests]
+        shop = self.state.shop
+        outfits = [each.items for each in requests]
         others = {
             item for outfit in outfits for item in outfit if item not in shop.stylist.catalog.rows
         }

@@ -19,7 +19,8 @@ PHOTO_SIZE = (300, 400)
 
 
 def study_app(cases: Sequence[Case], catalog: Catalog, votes: Path) -> FastAPI:
-    app, ledger = FastAPI(openapi_url=None, max_body_size=MOST_BYTES), Ledger(votes)
+    app = FastAPI(openapi_url=None, max_body_size=MOST_BYTES)
+    ledger = Ledger(votes)
 
     def cast() -> list[Vote]:
         return read_votes(votes, cases) if votes.exists() else []

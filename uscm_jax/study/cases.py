@@ -7,13 +7,13 @@ from typing import NamedTuple, Self
 import numpy as np
 import pydantic
 
+from data_pipeline.catalog import roles
 from data_pipeline.io.errors import InputError
 from data_pipeline.io.files import replacing
 from data_pipeline.io.results import read_results
 from data_pipeline.outfits.sets import EMPTY, SPLITS
-from data_pipeline.outfits.verdicts import Stated
+from data_pipeline.outfits.verdicts import StoredLook
 from data_pipeline.store.prepared import PreparedData
-from uscm_jax.rules import roles
 
 LETTERS = "ABCD"
 
@@ -73,10 +73,8 @@ def draw_cases(
     if not files or not 2 <= len(set(sides)) == len(sides) <= min(len(LETTERS), len(files) + 1):
         remedy = f"give 2 to {len(LETTERS)} different files, of which one may be valid or test"
         raise InputError("study", "these sides cannot be compared", remedy)
-    places, rng = (
-        roles.of_each(roles.place_of, data.catalog.garments),
-        np.random.default_rng(random_seed),
-    )
+    places = roles.of_each(roles.place_of, data.catalog.garments)
+    rng = np.random.default_rng(random_seed)
     shared = sorted(set.intersection(*map(set, files.values())))
     seeds = [shared[at] for at in rng.permutation(len(shared))]
     seeds.sort(key=lambda seed: roles.MAIN.isdisjoint(places[list(seed)]))
@@ -101,7 +99,7 @@ def _first_looks(path: Path, data: PreparedData) -> dict[Rows, Rows]:
     """Weak looks count too: leaving them out would flatter their side."""
     looks: dict[Rows, Rows] = {}
     for where, line in read_results(path):
-        if (look := Stated.of(line, where)).added:
+        if (look := StoredLook.of(line, where)).added:
             seed, items = (
                 tuple(sorted(data.catalog.rows_of(x, where))) for x in (look.seed, look.items)
             )

@@ -4,14 +4,15 @@ import jax
 import numpy as np
 from jaxtyping import Int
 
+from data_pipeline.catalog import roles
 from data_pipeline.catalog.catalog import Catalog
 from data_pipeline.catalog.categories import CATEGORIES, CODE
 from data_pipeline.outfits.questions import draw_seeds
 from data_pipeline.outfits.sets import EMPTY, padded
-from uscm_jax.generation.generator import Generator
 from uscm_jax.generation.job import Job
+from uscm_jax.generation.search import Search
+from uscm_jax.generation.steering import steering_of
 from uscm_jax.models.category_prior import CategoryPrior, category_counts, reached
-from uscm_jax.rules import roles
 from uscm_jax.rules.options import USUAL
 from uscm_jax.rules.rulebook import Rulebook
 from uscm_jax.runs.recipe import Recipe
@@ -33,7 +34,8 @@ def calibrated_prior(
     A search seeks the likeliest structure, and so overuses common categories. Each round makes
     looks, and moves every level's weight against the log of its overuse.
     """
-    categories, book = catalog.categories, Rulebook(catalog, USUAL)
+    categories = catalog.categories
+    book = Rulebook(catalog, USUAL)
     counts = category_counts(training, categories)
     prior = jax.tree.map(lambda x: x * np.float32(recipe.prior_weight), CategoryPrior.fit(counts))
     rows = draw_seeds((valid if len(valid) else training)[:SEEDS], categories)
@@ -44,10 +46,8 @@ def calibrated_prior(
     free = np.minimum(most, 2)[:, None] > np.arange(wanted.shape[1])
     free[FORCED, 0] = False
     for number in range(ROUNDS if seeds else 0):
-        generator = Generator(index, prior, categories, caution=recipe.caution)
-        job = Job(
-            generator=generator, catalog=catalog, rulebook=book, seeds=seeds, config=recipe.search
-        )
+        search = Search(index, steering_of(recipe, catalog, prior), book)
+        job = Job(search=search, catalog=catalog, seeds=seeds, config=recipe.search)
         made = padded([[catalog.rows[item] for item in look.items] for look in job])
         used = np.asarray(reached(category_counts(made, categories))).mean(0)
         overuse = np.clip(np.log((used + 0.01) / (wanted + 0.01)), -1, 1)

@@ -9,7 +9,7 @@ from jaxtyping import Bool, Int
 
 from data_pipeline.io.errors import InputError
 from data_pipeline.outfits.sets import BASKET, EMPTY, MAX_ITEMS, padded
-from data_pipeline.outfits.verdicts import Stated, Verdicts
+from data_pipeline.outfits.verdicts import StoredLook, Verdicts
 from data_pipeline.store.prepared import PreparedData
 
 
@@ -23,7 +23,7 @@ class Examples(NamedTuple):
         known = data.catalog.rows
         judged = Verdicts.read(Path(verdicts), known) if verdicts else Verdicts()
 
-        def rows(looks: Sequence[Stated], whole: bool) -> list[list[int]]:
+        def rows(looks: Sequence[StoredLook], whole: bool) -> list[list[int]]:
             """A rejected look must be whole: the piece that has left may have been its fault."""
             kept = (x.items for x in looks if not whole or all(item in known for item in x.items))
             sets = (
@@ -39,5 +39,6 @@ class Examples(NamedTuple):
                 "give --outfits or --baskets to prepare, or --verdicts here, or use the starter"
             )
             raise InputError(data.folder, "there are no training outfits", remedy)
-        both, count = padded(own + approved + rejected), len(own + approved)
+        both = padded(own + approved + rejected)
+        count = len(own + approved)
         return cls(both[:count], np.array(is_styled + [True] * len(approved)), both[count:])

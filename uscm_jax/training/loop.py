@@ -17,7 +17,6 @@ from data_pipeline.io.errors import InputError
 from data_pipeline.store.prepared import FeatureSet, PreparedData
 from uscm_jax.core import devices
 from uscm_jax.core.code import training_digest
-from uscm_jax.models import USCM, OutfitModel, attributes
 from uscm_jax.runs import checkpoints
 from uscm_jax.runs import run as runs
 from uscm_jax.runs.inputs import features_for, features_of, items_for
@@ -28,6 +27,7 @@ from uscm_jax.runs.run import Run
 from uscm_jax.runs.seen import Seen
 from uscm_jax.scoring.index import array_digest
 from uscm_jax.scoring.loading import load_index
+from uscm_jax.taste import attributes
 from uscm_jax.training.calibration import calibrated_prior
 from uscm_jax.training.curves import curves_of
 from uscm_jax.training.examples import Examples
@@ -62,31 +62,29 @@ def fit(
         verdicts: a file of looks. The approved count as outfits, and the rejected as negatives.
         dtype: of the matrix products; the faster on this machine when absent.
     """
-    out, prepared, parent = Path(out), PreparedData.open(data), Run.open(init) if init else None
+    out = Path(out)
+    prepared = PreparedData.open(data)
+    parent = Run.open(init) if init else None
     recipe = recipe or (fine_tuning(parent.recipe) if parent else preset())
     features = features_for(recipe.model, prepared, Identity.of_name(encoder) if encoder else None)
     if parent:
-        if encoder or _as_given(recipe.model) != _as_given(parent.recipe.model):
+        if encoder or recipe.model.clone(stages=parent.recipe.model.stages) != parent.recipe.model:
             raise InputError(
                 init, "fine-tuning keeps this run's model and encoder", "name no others"
             )
         features = features_of(parent, prepared)
-    examples, catalog, dtype = (
-        Examples.of(prepared, verdicts),
-        prepared.catalog,
-        dtype or fastest_dtype(),
-    )
+    examples = Examples.of(prepared, verdicts)
+    catalog = prepared.catalog
+    dtype = dtype or fastest_dtype()
     training, is_styled, rejected = examples
     recipe = (
-        recipe.changed(model=parent.recipe.model)
+        recipe.changed(model=parent.recipe.model, starter_share=parent.recipe.starter_share)
         if parent
         else _suited(recipe, features, is_styled)
     )
     recipe = recipe.set({"steps": recipe.steps_for(len(training))})
     # A few outfits, or baskets, say little of the shape of a look.
-    lender = parent or (
-        Run.open(None) if getattr(recipe.model, "starter_share", 0) and recipe.on_starter else None
-    )
+    lender = parent or (Run.open(None) if recipe.starter_share and recipe.on_starter else None)
     borrows = is_styled.sum() < (FEWEST_FOR_PRIOR if parent else FEWEST_FOR_PRIOR // 5)
     fresh = RunManifest(
         recipe=recipe,
@@ -109,7 +107,7 @@ def fit(
     )
     with runs.claim(out, fresh, seen) as manifest:
         if manifest.step < manifest.steps:
-            catalogue = items_for(recipe.model, catalog, features)
+            catalogue = items_for(recipe.blended, catalog, features)
             items, (outfits, negatives) = renumbered(catalogue, training, rejected)
             known = jax.device_get(parent.variables) if parent else None
             trainer = Trainer(
@@ -117,7 +115,8 @@ def fit(
             )
             manifest = _train(out, manifest, trainer, Validation(prepared, catalogue, training))
         if recipe.prior_weight and not manifest.category_prior:
-            index, valid = load_index(Run.open(out), prepared), prepared.outfit_rows("valid")
+            index = load_index(Run.open(out), prepared)
+            valid = prepared.outfit_rows("valid")
             levels, pairs = calibrated_prior(
                 index, catalog, recipe, training[is_styled | ~is_styled.any()], valid
             )
@@ -133,16 +132,8 @@ def _suited(recipe: Recipe, features: FeatureSet, is_styled: Bool[np.ndarray, "O
     """With the settings that follow from the data."""
     if recipe.on_starter and attributes.knows(features):
         outfits = np.where(is_styled, 1, BASKET_WORTH).sum()
-        recipe = recipe.changed(
-            starter_share=getattr(recipe.model, "starter_share", 0) or starter_share(outfits)
-        )
+        recipe = recipe.changed(starter_share=recipe.starter_share or starter_share(outfits))
     return recipe.changed(stages=features.stages)
-
-
-def _as_given(model: OutfitModel) -> OutfitModel:
-    """Without those settings."""
-    model = model.clone(stages=())
-    return model.clone(starter_share=0.0) if isinstance(model, USCM) else model
 
 
 def _train(
@@ -153,8 +144,10 @@ def _train(
     if done:
         stored = checkpoints.restore(out, done, _parts(state))
         state = State(state.step + done, stored["variables"], stored["optimiser"])
-    save_every, quiet = math.ceil(steps / trainer.recipe.checkpoints), not devices.is_leader()
-    curves, rate = curves_of(out / "curves", done), schedule_of(trainer.recipe, steps)
+    save_every = math.ceil(steps / trainer.recipe.checkpoints)
+    quiet = not devices.is_leader()
+    curves = curves_of(out / "curves", done)
+    rate = schedule_of(trainer.recipe, steps)
     bar = tqdm(desc="Training", initial=done, total=steps, unit=" steps", disable=quiet or None)
     with curves as note, bar:
         for step, current, losses in trainer.steps(state, range(done, steps), save_every):
@@ -166,7 +159,7 @@ def _train(
             if step % save_every == 0 or step == steps:
                 variables = jax.device_get(current.variables)
                 _stop_unless_finite(variables, out, step)
-                validated = validation(trainer.recipe.model, variables, step)
+                validated = validation(trainer.recipe.blended, variables, step)
                 manifest = runs.save(out, manifest, _parts(current), validated)
                 scores = validated.model_dump(exclude={"step"}, exclude_none=True)
                 points |= {f"valid/{name}": score for name, score in scores.items()}

@@ -49,7 +49,7 @@ class Stepper:
     """A recipe's compiled functions. The state is whole on each device; batches are split."""
 
     def __init__(self, recipe: Recipe, steps: int, tokens: int) -> None:
-        self.model: OutfitModel = recipe.model
+        self.model: OutfitModel = recipe.blended
         self.tokens = tokens
         self.optimiser = optimiser_of(recipe, steps)
         jit = functools.partial(
@@ -61,7 +61,8 @@ class Stepper:
     def _start(
         self, seed: Seed, statistics: PyTree, known: PyTree, items: Items, batch: Batch
     ) -> State:
-        key, given = jax.random.key(seed), {"statistics": statistics} if statistics else {}
+        key = jax.random.key(seed)
+        given = {"statistics": statistics} if statistics else {}
         _, variables = self.model.apply(
             given,
             self._rows(statistics, items, batch),

@@ -39,7 +39,7 @@ class Trainer:
         rejected: Int[np.ndarray, "R _"] | None = None,
     ) -> None:
         """`known` variables, such as an earlier run's, take the place of fresh ones."""
-        self.recipe, model = recipe, recipe.model
+        self.recipe, model = recipe, recipe.blended
         self.sampler = Sampler(recipe, outfits, items, rejected)
         self.stepper = Stepper(recipe, steps, self.sampler.tokens)
         self.known, features = known, None  # photos come with each batch
@@ -60,7 +60,9 @@ class Trainer:
 
         A yielded state is donated to the next steps. Where the pauses fall changes no result.
         """
-        batches, done, count = self.sampler.batches(steps), steps.start, 1
+        batches = self.sampler.batches(steps)
+        done = steps.start
+        count = 1
         ahead = self.sampler.ahead
         while done < steps.stop:
             count = min(count, steps.stop - done, stop_every - done % stop_every)
@@ -75,7 +77,8 @@ class Trainer:
                 devices.place(stacked, devices.SPLIT),
                 count,
             )
-            losses, done = jax.device_get(losses), done + count
+            losses = jax.device_get(losses)
+            done = done + count
             pace = count / (time.perf_counter() - started)
             # Hosts must agree on the count, and their clocks would not.
             count = min(math.ceil(pace), ahead) if jax.process_count() == 1 else ahead

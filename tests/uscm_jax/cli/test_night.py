@@ -18,7 +18,7 @@ from shops import last_checkpoint
 from data_pipeline.store.prepared import PreparedData
 from uscm_jax import Stylist, fit, prepare
 from uscm_jax.generation.job import Job
-from uscm_jax.generation.resuming import PROGRESS
+from uscm_jax.publishing.resuming import PROGRESS
 from uscm_jax.runs.manifest import RUN
 from uscm_jax.runs.seen import Seen
 

@@ -10,9 +10,10 @@ import pytest
 from data_pipeline.compute.precision import product
 from data_pipeline.outfits.sets import padded
 from data_pipeline.store.prepared import PreparedData
-from uscm_jax.models import losses, standardising, style
+from uscm_jax.models import losses, pairs, standardising
 from uscm_jax.models.base import Batch, Items, Sets, dropout
 from uscm_jax.models.set_encoder import EncoderSize, SetEncoder
+from uscm_jax.models.style import StyledUSCM
 from uscm_jax.models.uscm import USCM
 from uscm_jax.runs.inputs import items_for
 from uscm_jax.scoring.index import embed_items
@@ -58,11 +59,9 @@ def test_the_packed_encoder_is_a_textbook_transformer(wrap):
     chex.assert_trees_all_close(alone, jax.vmap(textbook)(table[:, None])[:, 0], atol=1e-5)
 
 
-@pytest.mark.parametrize("towers", [0, 2])
-def test_the_model_ignores_item_order_and_padding(towers):
-    model = USCM(
-        width=8, layers=2, heads=2, feedforward=12, latent=4, towers=towers, tower_hidden=8
-    )
+@pytest.mark.parametrize("kind", [USCM, StyledUSCM])
+def test_the_model_ignores_item_order_and_padding(kind):
+    model = kind(width=8, layers=2, heads=2, feedforward=12, latent=4)
     items = Items(jnp.asarray(RNG.normal(size=(10, 6)), jnp.float32), np.zeros(10, int))
 
     @jax.jit
@@ -95,7 +94,7 @@ def test_info_nce_does_not_count_a_repeated_item_as_a_negative(wrap):
 
 def test_pair_similarity_is_the_mean_cosine():
     vectors = jnp.array([[1, 0], [0, 1], [0.6, 0.8]])
-    mean = style.pair_similarity(vectors, padded([[0, 1, 2], [1, 2], [2]]))[:, 0]
+    mean = pairs.pair_similarity(vectors, padded([[0, 1, 2], [1, 2], [2]]))[:, 0]
     chex.assert_trees_all_close(mean, jnp.array([1.4 / 3, 0.8, 0]), atol=1e-6)
 
 
@@ -128,7 +127,7 @@ def test_only_features_that_say_so_have_stages():
 
 
 def test_the_default_models_losses_are_those_of_their_definitions():
-    model = USCM(
+    model = StyledUSCM(
         width=4,
         layers=1,
         heads=1,
@@ -194,10 +193,13 @@ def test_a_model_can_take_more_of_an_item_than_its_photo(shop):
             return np.float32(catalog.prices[:, None])
 
         def embed(self, items, train):
-            return super().embed(items, train)._replace(popularity=items.metadata[:, 0])
+            return super().embed(items._replace(features=items.metadata), train)
+
+        def popularity(self, embedded):
+            return embedded.token[:, 0]
 
     model, data = (
-        PriceAware(width=4, layers=1, heads=1, policy_weight=0),
+        PriceAware(width=1, layers=1, heads=1, policy_weight=0),
         PreparedData.open(shop.data),
     )
     items = items_for(model, data.catalog, data.features())

@@ -9,8 +9,11 @@ import numpy as np
 import pytest
 from shops import restocked
 
+from data_pipeline.outfits.sets import padded
 from data_pipeline.store.prepared import FeatureSet
 from uscm_jax import InputError, Rules, Stylist, prepare
+from uscm_jax.rules import masks
+from uscm_jax.rules.violations import violations
 
 KINDS = ["tops"] * 4 + ["bottoms", "shoes", "jewellery"] * 3 + ["all-body", "bags"] * 2 + ["other"]
 
@@ -120,6 +123,24 @@ def test_no_look_breaks_a_rule_and_one_is_found_whenever_brute_force_finds_one(s
             )
             outcomes["ok" if look.is_whole else look.status[:7]] += 1
     assert outcomes["ok"] > 40 and len(outcomes) >= 5
+
+
+def test_the_search_can_build_just_the_looks_that_have_no_violation(stylist, tmp_path):
+    counts = collections.Counter()
+    for rng in map(np.random.default_rng, range(6)):
+        rows, small = small_shop(stylist, tmp_path, rng)
+        options = {"require": ["bags"] * rng.integers(2), "min_items": 3, "budget": 70}
+        book = small.rulebook(Rules(**options, match="season", apart="brand=x vs brand=y"))
+        worn = [row for row, category in enumerate(KINDS) if category != "other"]
+        looks = padded([rng.choice(worn, rng.integers(2, 6), False) for _ in range(4000)], 6)
+        given = np.ones(len(looks), np.int32)
+        is_sound = ~violations(book, looks, given).any(1)
+        is_built = (masks.survivors(book, looks, given, 6) == looks).all(1)
+        for at in np.flatnonzero(is_built):
+            is_built[at] = is_finished([rows[str(x)] for x in looks[at] if x >= 0], book.rules)
+        np.testing.assert_array_equal(is_sound, is_built)
+        counts.update(is_sound.tolist())
+    assert counts[True] > 100
 
 
 def test_suggest_and_revise_keep_the_rules(stylist, tmp_path):

@@ -7,7 +7,7 @@ import time
 
 import pytest
 from browsing import studio
-from shops import restocked
+from shops import first_of, restocked
 
 from data_pipeline.catalog.searching import Finder
 from uscm_jax import Rules, Stylist, prepare
@@ -42,16 +42,24 @@ def test_the_api_gives_the_stylists_results(client, stylist):
 
 
 @pytest.mark.parametrize(
-    ("rules", "shown"), [(Rules(), 1), (Rules(exclude=OUTFIT[1]), 0), (Rules(budget=1), 0)]
+    ("categories", "rules", "shown"),
+    [
+        ("tops bottoms", Rules(), 1),
+        ("tops bottoms shoes bags hats scarves sunglasses", Rules(), 1),
+        ("tops bottoms bottoms shoes", Rules(), 0),
+        ("tops bottoms shoes", Rules(ban="shoes"), 0),
+        ("tops bottoms shoes", Rules(budget=1), 0),
+    ],
 )
-def test_an_approved_look_is_shown_when_the_night_would_serve_it(stylist, tmp_path, rules, shown):
+def test_an_approved_look_is_shown_when_the_night_would_serve_it(
+    shop, stylist, tmp_path, categories, rules, shown
+):
+    items = first_of(shop, *categories.split())
     with studio(stylist, tmp_path, rules=rules) as client:
-        client.post(
-            "/api/verdicts", json={"items": OUTFIT, "verdict": "approved"}
-        ).raise_for_status()
-        looks = client.get("/api/looks", params={"id": OUTFIT[0]}).json()["looks"]
-    (tonight,) = stylist.complete([OUTFIT[:1]], rules=rules, verdicts=tmp_path / "verdicts.jsonl")
-    assert len(looks) == (tonight.items == OUTFIT) == shown
+        client.post("/api/verdicts", json={"items": items, "verdict": "approved"})
+        looks = client.get("/api/looks", params={"id": items[0]}).json()["looks"]
+    (tonight,) = stylist.complete([items[:1]], rules=rules, verdicts=tmp_path / "verdicts.jsonl")
+    assert len(looks) == (tonight.items == items) == shown
 
 
 def test_every_route_works_with_the_example_that_the_docs_offer(client, shop):
@@ -129,6 +137,7 @@ def test_only_catalogue_photos_are_served(client, shop):
         assert client.get("/api/photo", params={"id": name}).status_code == 404
     refused = client.post("/api/photos", params={"category": "tops"}, content=b"text")
     assert refused.status_code == 422 and "uscm-uploads" not in refused.text
+    assert refused.json()["problem"] == "cannot read the photo"
 
 
 def test_another_address_needs_a_token(stylist, tmp_path, refusal, monkeypatch):
@@ -170,8 +179,17 @@ def test_waiting_requests_share_a_batch_and_a_full_queue_answers_503(stylist, tm
     assert batches[1] == [2, 0, 4]
 
 
-def test_newly_prepared_data_is_taken_up_while_requests_go_on(shop, stylist, tmp_path, monkeypatch):
-    monkeypatch.setattr("uscm_jax.server.holdings.warm_up", lambda _: None)
+def test_new_data_is_taken_up_after_failures_while_requests_go_on(
+    shop, stylist, tmp_path, monkeypatch
+):
+    failures = [RuntimeError("unforeseen"), OSError("passing")]
+
+    def warm_up(_):
+        if failures:
+            raise failures.pop()
+
+    monkeypatch.setattr("uscm_jax.server.state.warm_up", warm_up)
+    monkeypatch.setattr("uscm_jax.server.app.RETRY_SECONDS", 0)
     data = shutil.copytree(shop.data, tmp_path / "data")
     with studio(Stylist.load(stylist.run.folder, data), tmp_path) as client:
         lines = (shop.folder / "catalog.csv").read_text().splitlines()[:281]

@@ -25,10 +25,10 @@ def test_the_paper_preset_has_the_values_of_appendix_b():
     recipe = preset("uscm", "paper")
     model, search = recipe.model, recipe.search
     assert (model.layers, model.heads, model.feedforward, model.width) == (6, 16, 2024, 512)
-    assert (model.temperature, model.policy_weight, model.towers, model.whitening) == (
+    assert (model.temperature, model.policy_weight, type(model).__name__, model.whitening) == (
         0.2,
         0.1,
-        0,
+        "USCM",
         0,
     )
     assert (recipe.steps, recipe.batch_size, recipe.learning_rate, recipe.warm_up) == (

@@ -15,7 +15,7 @@ export async function api(path, body) {
     throw new Error("the server does not answer, so nothing was saved");
   });
   const answer = await response.json().catch(() => ({ detail: response.statusText }));
-  if (!response.ok) throw new Error(answer.detail);
+  if (!response.ok) throw new Error(answer.problem ? `${answer.problem}; ${answer.remedy}` : answer.detail);
   return answer;
 }
 
@@ -34,7 +34,7 @@ export async function act(doing, action) {
   try {
     tell((await action()) ?? "");
   } catch (error) {
-    tell(sentence(error.message.replace(/^(items|photo): /, "")), "error");
+    tell(sentence(error.message), "error");
   }
   document.body.ariaBusy = "false";
   dispatchEvent(new Event("acted"));

@@ -74,8 +74,8 @@ async function complete(items, look) {
   learn(answer.pieces);
   const found = answer.looks.filter((each) => each.look_id);
   if (found.length) return found;
-  const remedy = answer.least_budget ? `; the cheapest costs ${money(answer.least_budget)}` : "";
-  throw new Error(answer.looks[0].status.replace("the seed", "what you picked") + remedy);
+  if (!answer.least_budget) throw new Error(answer.looks[0].status);
+  throw new Error(`no look fits this budget; the cheapest costs ${money(answer.least_budget)}`);
 }
 
 /** New looks go on top, and those that have been worked on stay. */

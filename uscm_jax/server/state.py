@@ -20,7 +20,7 @@ MOST_UPLOADS = 32  # then the oldest is forgotten
 log = logging.getLogger(__name__)
 
 
-class Shop(NamedTuple):
+class Snapshot(NamedTuple):
     """A request reads one of these from start to end."""
 
     stylist: Stylist
@@ -38,11 +38,11 @@ class Shop(NamedTuple):
         )
 
 
-class Holdings:
+class State:
     def __init__(self, stylist: Stylist) -> None:
-        self.shop = Shop.of(stylist, Finder(stylist.catalog), ())
+        self.shop = Snapshot.of(stylist, Finder(stylist.catalog), ())
         self._folder = tempfile.TemporaryDirectory(prefix="uscm-uploads-")
-        self._changing, self._tried = threading.Lock(), stylist.data.manifest
+        self._changing = threading.Lock()
 
     def upload(self, content: bytes, category: str | None) -> str:
         name = f"{UPLOAD}{secrets.token_hex(8)}"
@@ -54,11 +54,8 @@ class Holdings:
                 uploads += (ExternalItem.of(name, path, category, stylist.features),)
             except InputError as error:
                 path.unlink()
-                problem = str(error).removeprefix(f"{name}: ").split(";")[0]
-                raise InputError(
-                    "photo", problem.replace(f" {name!r}", ""), "try another"
-                ) from None
-            self.shop = Shop.of(stylist, finder, uploads[-MOST_UPLOADS:])
+                raise InputError("photo", error.problem, "try another") from None
+            self.shop = Snapshot.of(stylist, finder, uploads[-MOST_UPLOADS:])
         for old in uploads[:-MOST_UPLOADS]:
             old.photo.unlink()
         return name
@@ -66,18 +63,13 @@ class Holdings:
     def take_up_new_data(self) -> None:
         """If the folder has been prepared again. Until that is ready, the old data serves."""
         old = self.shop.stylist
-        try:
-            if (manifest := DATA.read(old.data.folder)) == self._tried:
-                return
-            self._tried = manifest
-            stylist = Stylist(old.run, PreparedData.open(old.data.folder), old.index.model.dtype)
-            warm_up(stylist)
-            finder = Finder(stylist.catalog)
-        except (InputError, OSError) as error:
-            log.warning("Still serving the earlier data: %s", error)
+        if DATA.read(old.data.folder) == old.data.manifest:
             return
+        stylist = Stylist(old.run, PreparedData.open(old.data.folder), old.index.model.dtype)
+        warm_up(stylist)
+        finder = Finder(stylist.catalog)
         with self._changing:
-            self.shop = Shop.of(stylist, finder, self.shop.uploads)
+            self.shop = Snapshot.of(stylist, finder, self.shop.uploads)
         log.info("Now serving %d products", len(stylist.catalog))
 
 

@@ -109,7 +109,8 @@ def _attributes_of(catalog: Catalog, features: FeatureSet) -> Float[np.ndarray, 
     chances = np.zeros((len(catalog), len(VALUES)), np.float32)
     pictured = catalog.categories[: len(features.values) if knows(features) else 0]
     for code in np.unique(pictured).tolist():
-        rows, (vectors, stands_for) = np.flatnonzero(pictured == code), _phrases(CATEGORIES[code])
+        rows = np.flatnonzero(pictured == code)
+        (vectors, stands_for) = _phrases(CATEGORIES[code])
         logits = np.concatenate(
             [unit_rows(x) @ vectors.T for x in in_row_blocks(features.values, rows)]
         )

@@ -1,22 +1,21 @@
-"""The rules, applied to outfits that exist already: what may stay, join or take a piece's place."""
+"""The search's constraint, asked of outfits that exist: what may stay, join or replace a piece."""
 
 import functools
-from collections.abc import Sequence
 
 import jax
 import jax.numpy as jnp
 import numpy as np
 from jax.tree_util import Partial
-from jaxtyping import Array, Bool, Int
+from jaxtyping import Array, Int
 
 import mcts
-from data_pipeline.catalog.categories import CATEGORIES, category_code
+from data_pipeline.catalog import roles
+from data_pipeline.catalog.categories import CATEGORIES
+from data_pipeline.catalog.roles import PLACE
 from data_pipeline.compute.blocks import in_blocks
-from data_pipeline.outfits.sets import EMPTY, padded
+from data_pipeline.outfits.sets import EMPTY, sizes
 from mcts.quotas import QuotaState
-from uscm_jax.rules import roles
-from uscm_jax.rules.roles import PLACE
-from uscm_jax.rules.rulebook import Plan, Rulebook
+from uscm_jax.rules.rulebook import Rulebook
 
 ANYWHERE = -1
 _BITS = 1 << np.arange(len(PLACE), dtype=np.int32)
@@ -43,53 +42,20 @@ def replacements(
     return _mask(book, rest, places, leaving)
 
 
-def admits(
-    book: Rulebook, items: Sequence[int], choices: Int[np.ndarray, "K"]
-) -> Bool[np.ndarray, "K"]:
-    """Which of the user's own choices the shop's rules let join the items."""
-    quotas, plan = book.quotas, book.plan_of(items)
-    allowed = quotas.fits(plan.tags, plan.barred ^ 1 << plan.kind, choices)
-    if quotas.cost is None:
-        return allowed
-    return allowed & (quotas.cost[choices] + quotas.cost[list(items)].sum() <= book.budget)
-
-
-def breaches(book: Rulebook, sets: Int[np.ndarray, "R S"]) -> Bool[np.ndarray, "R S"]:
-    """The members that the shop's rules bar. Of two that may not meet, it is the later."""
-    quotas, found = book.quotas, np.zeros(sets.shape, bool)
-    for at, items in enumerate(sets):
-        found[at] = ~quotas.fits(book.plan_of(items.tolist()).tags, None, items)
-    if quotas.bars is not None:
-        barred = np.bitwise_or.accumulate(quotas.bars[sets], axis=1)
-        found[:, 1:] |= quotas.marks[sets[:, 1:]] & barred[:, :-1] != 0
-    return found & (sets != EMPTY) & ~book.catalog.is_external[sets]
-
-
-def can_be_sold(book: Rulebook, look: list[int], seed: int, most: int) -> bool:
-    """Whether a look, whose first `seed` pieces are given, meets all rules but wearability."""
-    held, rules = book.catalog.categories[look], book.rules
-    return bool(
-        (book.budget is None or book.quotas.cost[look].sum() <= book.budget)
-        and rules.min_items <= len(look) <= most
-        and all(category_code(name, "require") in held for name in rules.require)
-        and book.quotas.fits(book.plan_of(look[:seed]).tags, None, np.array(look[seed:])).all()
-        and not breaches(book, padded([look]))[0, seed:].any()
-    )
-
-
 def survivors(
-    book: Rulebook,
-    looks: Int[np.ndarray, "R S"],
-    seeds: Int[np.ndarray, "R"],
-    plans: Sequence[Plan],
-    most: int,
-) -> tuple[Int[np.ndarray, "R S"], Bool[np.ndarray, "R"]]:
-    """What is left of each look when its seed gains its pieces again, and whether it is finished.
+    book: Rulebook, looks: Int[np.ndarray, "R S"], given: Int[np.ndarray, "R"], most: int
+) -> Int[np.ndarray, "R S"]:
+    """What is left of each look, up to `most` pieces, when its `given` ones gain the others again.
 
-    `seeds` holds the seeds' sizes. No look keeps over `most` pieces.
+    Each is taken under the plan that lets most of it stay.
     """
-    rows = book.for_seeds(plans), looks, seeds
-    return in_blocks(lambda block: _replayed(book.on_device, most, *block), rows, 512)
+    seeds = (look[:size] for look, size in zip(looks.tolist(), given.tolist(), strict=True))
+    tries = [(at, plan) for at, seed in enumerate(seeds) for plan in book.plans(seed)]
+    owners = np.array([at for at, _ in tries])
+    rows = book.for_seeds([plan for _, plan in tries]), looks[owners], given[owners]
+    kept = in_blocks(lambda block: _replayed(book.on_device, most, *block), rows, 512)
+    order = np.lexsort((-sizes(kept), owners))
+    return kept[order[np.unique(owners[order], return_index=True)[1]]]
 
 
 def _mask(
@@ -112,7 +78,7 @@ def _replayed(
     rules: mcts.QuotaRules,
     look: Int[Array, "S"],
     seed: Int[Array, ""],
-) -> tuple[Int[Array, "S"], Bool[Array, ""]]:
+) -> Int[Array, "S"]:
     def add(at: Int[Array, ""], kept: Int[Array, "S"]) -> Int[Array, "S"]:
         size = (kept != EMPTY).sum()
         allowed = quotas.allows(quotas.state(kept, most - size, rules), look[at, None])[0]
@@ -120,10 +86,9 @@ def _replayed(
             look[at], mode="drop"
         )
 
-    kept = jax.lax.fori_loop(
+    return jax.lax.fori_loop(
         1, len(look), add, jnp.where(jnp.arange(len(look)) < seed, look, EMPTY)
     )
-    return kept, quotas.satisfied(kept, rules)
 
 
 @jax.jit
@@ -140,11 +105,9 @@ def _state(
     A replacement keeps the kinds apart too, and may always cost what the item that left did.
     """
     anything = rules._replace(templates=jnp.zeros_like(rules.templates), least=None)
-    state, asked, swaps = (
-        quotas.state(items, jnp.int32(1), anything),
-        places != ANYWHERE,
-        leaving != EMPTY,
-    )
+    state = quotas.state(items, jnp.int32(1), anything)
+    asked = places != ANYWHERE
+    swaps = leaving != EMPTY
     state = state._replace(
         groups=jnp.where(asked, places, state.groups),
         kinds=jnp.where(asked & ~swaps, EMPTY, state.kinds),

@@ -4,9 +4,7 @@ Axes: G places, P cores, N items.
 """
 
 import functools
-import tomllib
 from collections.abc import Callable, Sequence
-from importlib import resources
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -14,15 +12,14 @@ from jaxtyping import Bool, Int
 
 from data_pipeline.catalog.garments import (
     CLOTHES,
-    EVERYDAY,
-    NOT_WORN,
     SLOTS,
     UNDRESSED,
     Garment,
+    data_table,
     listed,
 )
 
-TABLE = tomllib.loads(resources.files(__package__).joinpath("roles.toml").read_text("utf-8"))
+TABLE = data_table("roles.toml")
 PLACES: list[str] = list(TABLE["places"])
 PLACE = {name: code for code, name in enumerate(PLACES)}
 MOST: Int[np.ndarray, "G"] = np.array(list(TABLE["places"].values()), np.int32)
@@ -50,15 +47,18 @@ class LookKind(NamedTuple):
     def admits(self, garment: Garment) -> bool:
         borrowed = listed(self.borrows.get(garment.wear, ""))
         return (
-            KINDS[kind_of(garment)] is self or garment.name in borrowed or garment.slot in borrowed
+            KINDS[look_kind(garment)] is self
+            or garment.name in borrowed
+            or garment.slot in borrowed
         )
 
-    def templates(self) -> Int[np.ndarray, "P G"]:
+    def templates(self, with_shoes: bool) -> Int[np.ndarray, "P G"]:
         """A knit over a shirt is the knit's core, so the shirt's own does not count on one."""
         cores = [core.replace("upper", upper) for core in self.cores for upper in UPPERS]
         rows = [[name in listed(core) for name in PLACES] for core in dict.fromkeys(cores)]
         templates = np.resize(np.array(rows, np.int32), (MOST_CORES, len(PLACES)))
         templates[templates[:, PLACE["shirt"]] > 0, PLACE["knit"]] = -1
+        templates[:, PLACE["shoes"]] *= with_shoes
         return templates
 
 
@@ -73,7 +73,7 @@ def place_of(garment: Garment) -> int:
     return PLACE[TABLE["placed"].get(garment.name, garment.slot)]
 
 
-def kind_of(garment: Garment) -> int:
+def look_kind(garment: Garment) -> int:
     return next(code for code, kind in enumerate(KINDS) if kind.is_for(garment))
 
 
@@ -86,28 +86,42 @@ def unsuited(garment: Garment) -> int:
 def kinds_for(seed: tuple[Garment, ...]) -> tuple[int, ...]:
     """Clothes decide. Sports shoes or an ethnic scarf alone may also go with everyday clothes."""
 
-    if clothes := [kind_of(x) for x in seed if x.slot in CLOTHES]:
+    if clothes := [look_kind(x) for x in seed if x.slot in CLOTHES]:
         return (max(clothes),)
-    return tuple(dict.fromkeys([*(kind_of(x) for x in seed if x.wear not in UNDRESSED), 0]))
+    return tuple(dict.fromkeys([*(look_kind(x) for x in seed if x.wear not in UNDRESSED), 0]))
 
 
-@functools.cache
+def has_room(held: Sequence[Garment], newcomer: Garment) -> bool:
+    places = list(map(place_of, held))
+    own = place_of(newcomer)
+    return bool(places.count(own) < MOST[own] and MIXES[own, places].all())
+
+
+@functools.lru_cache(2**16)
+def is_usual(look: tuple[Garment, ...], given: int, with_shoes: bool) -> bool:
+    """Whether the search could have grown it from its first `given` pieces."""
+    counts = np.bincount(list(map(place_of, look)), minlength=len(PLACES))
+    return all(has_room(look[:at], look[at]) for at in range(given, len(look))) and any(
+        all(map(kind.admits, look[given:])) and (counts >= kind.templates(with_shoes)).all(1).any()
+        for kind in (KINDS[code] for code in kinds_for(look[:given]))
+    )
+
+
+@functools.lru_cache(2**16)
 def fault(outfit: tuple[Garment, ...]) -> str | None:
-    """Why nobody could wear these together. More lenient than the search; a part passes too."""
-    places = [PLACES[place_of(x)] for x in outfit]
-    clothes = [x for x in outfit if x.slot in CLOTHES]
-    if NOT_WORN in places:
-        return "one piece is not something to wear"
-    for place in listed(TABLE["single"]):
-        if places.count(place) > 1:
-            return f"two pieces take the place of the {place}"
-    if "one-piece" in places and any(x.slot == "bottom" and x.name != "leggings" for x in outfit):
-        return "a one-piece is worn with a bottom"
-    names = [x.name for x in clothes if x.slot != "jacket" and not x.is_general]
-    if twice := next((name for name in names if names.count(name) > 1), None):
-        return f"it has two of a kind ({twice})"
-    if "nightwear" in (wears := {x.wear for x in clothes}) and EVERYDAY in wears:
-        return "nightwear is worn with day clothes"
-    if {"cardigan", "bottom", "shoes"} <= set(places) and not set(UPPERS) & set(places):
-        return "the cardigan has nothing under it"
+    """Why nobody could wear these together: the first of the table's faults that they have."""
+
+    def meeting(words: str, but: str = "") -> list[Garment]:
+        names = [{x.name, x.wear, PLACES[place_of(x)]} for x in outfit]
+        wanted, spared = listed(words), listed(but)
+        pieces = zip(outfit, names, strict=True)
+        return [x for x, own in pieces if own.intersection(wanted) and own.isdisjoint(spared)]
+
+    for rule in TABLE["faults"]:
+        for twice in listed(rule.get("twice", "")):
+            if len(meeting(twice)) > 1:
+                return rule["says"].format(twice)
+        has_all = "has" in rule and all(meeting(x, rule.get("but", "")) for x in rule["has"])
+        if has_all and not meeting(rule.get("lacks", "")):
+            return rule["says"]
     return None

@@ -12,8 +12,8 @@ import pydantic
 from data_pipeline.io.files import file_digest, fingerprint, replacing
 from data_pipeline.io.folders import FolderFormat, Manifest
 from uscm_jax.core import devices
-from uscm_jax.generation.job import Job
 from uscm_jax.generation.looks import Look
+from uscm_jax.publishing.night import Night
 
 PROGRESS = FolderFormat("uscm-progress", Manifest, "uscm generate")
 LOOKS = pydantic.TypeAdapter(list[Look])
@@ -22,7 +22,7 @@ log = logging.getLogger(__name__)
 
 
 @contextlib.contextmanager
-def resumed(job: Job, out: Path) -> Iterator[Iterator[Look]]:
+def resumed(job: Night, out: Path) -> Iterator[Iterator[Look]]:
     """Yields all the job's looks, making only those that an earlier try at `out` did not.
 
     The work is kept until the block ends well. That of a job with other inputs is dropped.
@@ -46,7 +46,7 @@ def resumed(job: Job, out: Path) -> Iterator[Iterator[Look]]:
         devices.wait_for_all("listed")
         if done:
             log.info("Going on after %d of %d batches", len(done), len(job.groups))
-        yield _looks(job, parts, done)
+        yield job.guarded(_looks(job, parts, done))
         devices.wait_for_all("finished")
         if devices.is_leader():
             shutil.rmtree(parts, ignore_errors=True)  # first, so that the folder stays ours
@@ -61,8 +61,8 @@ def _finished(parts: Path) -> dict[int, Path]:
     }
 
 
-def _looks(job: Job, parts: Path, done: dict[int, Path]) -> Iterator[Look]:
-    cap = job.fresh_cap()
+def _looks(job: Night, parts: Path, done: dict[int, Path]) -> Iterator[Look]:
+    cap = job.start[1].copy()
     for group in job.groups:
         if group.start in done:
             looks = LOOKS.validate_json(done[group.start].read_bytes())

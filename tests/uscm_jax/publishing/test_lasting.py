@@ -2,20 +2,14 @@
 
 import collections
 import datetime
-import json
 
 import numpy as np
 import pytest
-from shops import restocked
+from shops import first_of, restocked, write_lines
 
 from data_pipeline.outfits.verdicts import Verdicts
 from uscm_jax import InputError, Rules
-from uscm_jax.generation.history import History
-
-
-def write(path, lines):
-    path.write_text("".join(json.dumps(line) + "\n" for line in lines))
-    return path
+from uscm_jax.publishing.history import History
 
 
 @pytest.fixture(scope="module")
@@ -60,7 +54,7 @@ def test_a_broken_look_keeps_its_other_pieces_and_a_whole_one_stays(
         tmp_path,
         lambda row: None if row["id"] in gone else row | {"in_stock": row["id"] not in sold},
     )
-    previous = write(tmp_path / "looks.jsonl", [look.to_json() for look in first])
+    previous = write_lines(tmp_path / "looks.jsonl", [look.to_json() for look in first])
     earlier, counts = [x for x in first if x.seed[0] not in gone], collections.Counter()
     looks = tonight.complete([x.seed for x in earlier], previous=previous, for_sale_only=True)
     for old, new in zip(earlier, looks, strict=True):
@@ -83,7 +77,7 @@ def test_a_broken_look_keeps_its_other_pieces_and_a_whole_one_stays(
 
 
 def test_last_nights_looks_meet_tonights_rules(stylist, seeds, first, tmp_path):
-    previous = write(tmp_path / "looks.jsonl", [look.to_json() for look in first])
+    previous = write_lines(tmp_path / "looks.jsonl", [look.to_json() for look in first])
     rules = Rules(budget=260, ban="jewellery", require="bags", max_uses=14)
     looks = [
         x
@@ -106,15 +100,17 @@ def test_every_seed_gets_its_turn_to_be_refreshed(seeds):
     assert (turns.sum(0) == 1).all() and turns.sum(1).min() > 50
 
 
-def test_approved_looks_are_served_and_rejected_ones_never_return(stylist, seeds, first, tmp_path):
-    odd = ["W0000", "W0001", "W0002"]
+def test_approved_looks_are_served_and_rejected_ones_never_return(
+    shop, stylist, seeds, first, tmp_path
+):
+    odd = ["W0000", *first_of(shop, "bags", "bags", "bags")[1:]]
     lines = [{"items": look.items, "verdict": "rejected"} for look in first[:60]]
     lines += [
         {"items": odd, "verdict": "rejected"},
         {"items": odd[::-1], "seed": odd[:1], "verdict": "approved"},
     ]
-    verdicts = write(tmp_path / "verdicts.jsonl", lines)
-    previous = write(tmp_path / "looks.jsonl", [look.to_json() for look in first])
+    verdicts = write_lines(tmp_path / "verdicts.jsonl", lines)
+    previous = write_lines(tmp_path / "looks.jsonl", [look.to_json() for look in first])
     approved, *looks = stylist.complete(seeds, previous=previous, verdicts=verdicts)
     assert (set(approved.items), approved.items[0], approved.status) == (set(odd), "W0000", "ok")
     rejected = [set(look.items) for look in first[:60]]
@@ -126,17 +122,19 @@ def test_approved_looks_are_served_and_rejected_ones_never_return(stylist, seeds
     )
     assert sum(look.is_ok for look in looks[:59]) > 55
     assert (
-        "W0001"
-        not in stylist.complete(seeds, verdicts=verdicts, rules=Rules(exclude="W0001"))[0].items
+        odd[1]
+        not in stylist.complete(seeds, verdicts=verdicts, rules=Rules(exclude=odd[1]))[0].items
     )
     with pytest.raises(InputError, match="line 1: the verdict is 'fine'"):
-        stylist.generate(seeds, verdicts=write(verdicts, [{"items": odd, "verdict": "fine"}]))
+        stylist.generate(seeds, verdicts=write_lines(verdicts, [{"items": odd, "verdict": "fine"}]))
 
 
 def test_a_rejection_whose_pieces_have_left_bars_no_other_look(stylist, first, tmp_path):
     look = next(x for x in first if x.is_ok)
     lines = [{"items": [look.seed[0], "gone", "gone too"], "verdict": "rejected"}]
-    (again,) = stylist.complete([look.seed], verdicts=write(tmp_path / "verdicts.jsonl", lines))
+    (again,) = stylist.complete(
+        [look.seed], verdicts=write_lines(tmp_path / "verdicts.jsonl", lines)
+    )
     assert again.look_id == look.look_id
 
 
@@ -145,7 +143,9 @@ def test_a_verdict_overrides_one_on_other_sizes_of_the_same_products(tmp_path):
         {"items": ["a", "b"], "verdict": "approved"},
         {"items": ["a-M", "b"], "verdict": "rejected"},
     ]
-    verdicts = Verdicts.read(write(tmp_path / "verdicts.jsonl", lines), {"a": 0, "a-M": 0, "b": 1})
+    verdicts = Verdicts.read(
+        write_lines(tmp_path / "verdicts.jsonl", lines), {"a": 0, "a-M": 0, "b": 1}
+    )
     assert (len(verdicts.approved), len(verdicts.rejected)) == (0, 1)
 
 
@@ -157,7 +157,7 @@ def test_a_mistyped_verdicts_file_is_refused(refusal, shop, run, tmp_path):
 def test_a_night_that_would_lose_most_looks_keeps_the_last(
     refusal, uscm, shop, run, first, tmp_path
 ):
-    out = write(tmp_path / "looks.jsonl", [look.to_json() for look in first])
+    out = write_lines(tmp_path / "looks.jsonl", [look.to_json() for look in first])
     night = "generate", "--run", run, "--data", shop.data, "--all", "--previous", out, "--out", out
     published = out.read_bytes()
     assert ": 0 seeds have a fit look" in refusal(*night, "--budget", 1)
@@ -167,9 +167,16 @@ def test_a_night_that_would_lose_most_looks_keeps_the_last(
     assert out.read_bytes() != published
 
 
+def test_python_callers_are_guarded_too(stylist, seeds, first, tmp_path):
+    previous = write_lines(tmp_path / "looks.jsonl", [look.to_json() for look in first])
+    with pytest.raises(InputError) as raised:
+        stylist.complete(seeds, previous=previous, for_sale_only=True, rules=Rules(budget=1))
+    assert raised.value.problem.startswith("0 seeds have a fit look")
+
+
 def test_a_shard_with_nothing_for_sale_has_lost_nothing(uscm, shop, run, first, tmp_path):
     restocked(shop, run, tmp_path, lambda row: row | {"in_stock": row["id"] != "W0000"})
-    previous = write(tmp_path / "looks.jsonl", [look.to_json() for look in first])
+    previous = write_lines(tmp_path / "looks.jsonl", [look.to_json() for look in first])
     night = "generate", "--run", run, "--data", tmp_path / "data", "--all", "--previous", previous
     (line,) = uscm(*night, "--shards", 300)
     assert line["status"].startswith("not for sale")
@@ -177,7 +184,7 @@ def test_a_shard_with_nothing_for_sale_has_lost_nothing(uscm, shop, run, first, 
 
 def test_a_shop_with_nothing_for_sale_keeps_its_last_looks(refusal, shop, run, first, tmp_path):
     restocked(shop, run, tmp_path, lambda row: row | {"in_stock": False})
-    out = write(tmp_path / "looks.jsonl", [look.to_json() for look in first])
+    out = write_lines(tmp_path / "looks.jsonl", [look.to_json() for look in first])
     night = "generate", "--run", run, "--data", tmp_path / "data", "--all", "--previous", out
     published = out.read_bytes()
     assert ": 0 seeds have a fit look" in refusal(*night, "--out", out)

@@ -1,6 +1,6 @@
 """The starter's taste: how alike items are in their named looks, and what clashes.
 
-It is frozen, and any USCM can lean on it. Axes: U items, F features, A likeness phrases, P the
+It is frozen, and any model can lean on it. Axes: U items, F features, A likeness phrases, P the
 width of a taste vector, T attribute values that can clash.
 """
 
@@ -14,12 +14,12 @@ import safetensors.numpy
 from jaxtyping import Array, Float, Int, PyTree
 
 from data_pipeline.outfits.sets import EMPTY
-from uscm_jax.models import attributes, style
+from uscm_jax.core.terms import LIKENESS_SCALE, MATCHED, MATCHED_RAMP
+from uscm_jax.models import pairs
 from uscm_jax.models.standardising import unit
+from uscm_jax.taste import attributes
 
 FILE = attributes.STARTER / "taste.safetensors"
-LIKENESS_SCALE = 8.0  # from cosines to logits
-MATCHED = 0.62  # the cosine from which two pieces cannot clash
 
 
 class Taste(NamedTuple):
@@ -40,18 +40,18 @@ class Taste(NamedTuple):
         return cls(unit(views @ weights["axes"]), traits)
 
     def likeness(self, sets: Int[Array, "*R S"]) -> Float[Array, "*R"]:
-        return LIKENESS_SCALE * style.pair_similarity(self.vector, sets).sum(-1)
+        return LIKENESS_SCALE * pairs.pair_similarity(self.vector, sets).sum(-1)
 
     def clashes(self, sets: Int[Array, "*R S"]) -> Float[Array, "*R"]:
         """The worst pair counts in full, however large the look, and each other adds a little."""
         traits = jnp.where(sets[..., None] != EMPTY, self.traits[sets], 0)
-        vectors = style.members(self.vector, sets)
+        vectors = pairs.members(self.vector, sets)
         costs = traits @ attributes.COSTS @ traits.mT * unmatched(vectors @ vectors.mT)
         return jnp.sqrt(jnp.square(costs).sum((-2, -1)) / 2)
 
     def clashes_with(self, sets: Int[Array, "*R S"]) -> Float[Array, "*R T"]:
         """What each trait of one more item would cost."""
-        return style.summed(self.traits, sets) @ attributes.COSTS
+        return pairs.summed(self.traits, sets) @ attributes.COSTS
 
 
 def shipped() -> dict[str, np.ndarray]:
@@ -87,4 +87,4 @@ def joined_views(
 
 def unmatched(cosines: Float[Any, "*P"]) -> Float[Any, "*P"]:
     """1, falling to 0 for pieces so alike that they are a set, such as two in one print."""
-    return ((MATCHED - cosines) / 0.2).clip(0, 1)
+    return ((MATCHED - cosines) / MATCHED_RAMP).clip(0, 1)

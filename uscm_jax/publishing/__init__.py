@@ -1,0 +1,1 @@
+"""Which looks a shop shows."""

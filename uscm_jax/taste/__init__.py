@@ -1,0 +1,1 @@
+"""What ships trained, and the blend that joins it to any model."""

@@ -46,6 +46,7 @@ class QuotaState(NamedTuple):
     tags: Int[Any, "M"]
     barred: Int[Any, ""]
     ceilings: Offers | None  # [G, L] the most that an item of each kind may cost; last, any other
+    identities: Int[Any, "S"] = None  # held already
 
 
 class Quotas(NamedTuple):
@@ -54,8 +55,8 @@ class Quotas(NamedTuple):
     An item is allowed only if some template can still be finished with the room, the offers and the
     money that are left, so a search never meets a dead end. That is exact provided that, of any
     two groups that do not mix, every template names one, keeps one out or gives one the count -1,
-    so that it never fills a set up to `least`. Only the `bars` of added members are not foreseen.
-    Members that already break a rule stay.
+    so that it never fills a set up to `least`. Only added members' `bars` and identities are not
+    foreseen. Members that already break a rule stay.
     """
 
     group: Int[Any, "N"]  # below G, which is at most 31
@@ -65,6 +66,7 @@ class Quotas(NamedTuple):
     cost: Float[Any, "N"] = None  # whole numbers keep the sums exact
     marks: Int[Any, "N"] = None  # bits
     bars: Int[Any, "N"] = None  # the marks that each item keeps out of its set
+    identity: Int[Any, "N"] = None  # no set gains a second item of one, even in another group
 
     def offers(self, groups: int, depth: int, tags: Any = None, barred: Any = None) -> Offers:
         """For seeds with these tags. Runs on the host, on fields that are NumPy arrays."""
@@ -136,7 +138,10 @@ class Quotas(NamedTuple):
         ceilings = (
             None if rules.budget is None else Offers(self.spare(items, rules) - rest, offers.kind)
         )
-        return QuotaState(_bits(is_open), self.kinds_of(items), rules.tags, barred, ceilings)
+        held = (
+            None if self.identity is None else jnp.where(items != EMPTY, self.identity[items], -1)
+        )
+        return QuotaState(_bits(is_open), self.kinds_of(items), rules.tags, barred, ceilings, held)
 
     def least_cost(self, items: Int[Array, "S"], room: Int[Any, ""], rules: QuotaRules) -> Array:
         """Of the cheapest finished set that holds these items; infinite if there is none."""
@@ -149,6 +154,8 @@ class Quotas(NamedTuple):
         allowed = ((state.groups >> groups) & 1 == 1) & self.fits(state.tags, state.barred, ids)
         for held in state.kinds:  # unrolled: a reduction here would not fuse into the top-k pass
             allowed &= kinds != held
+        for held in () if state.identities is None else state.identities:
+            allowed &= self.identity[ids] != held
         if state.ceilings is None:
             return allowed
         *named, (ceiling, _) = zip(*(x.T[:, groups] for x in state.ceilings), strict=True)

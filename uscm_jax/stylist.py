@@ -10,7 +10,6 @@ from typing import Any, Literal, Self
 
 import numpy as np
 
-from data_pipeline.catalog import roles
 from data_pipeline.catalog.catalog import Catalog
 from data_pipeline.catalog.categories import category_code
 from data_pipeline.compute.precision import Dtype
@@ -20,8 +19,7 @@ from data_pipeline.outfits.sets import EMPTY, MAX_ITEMS, evenly_padded, padded
 from data_pipeline.store.prepared import PreparedData
 from uscm_jax.core.bounds import checked, within
 from uscm_jax.editing.attribution import FEWEST_ITEMS, Attributor, Method
-from uscm_jax.editing.diagnosis import Diagnosis, diagnoses, with_fault
-from uscm_jax.editing.reasons import Evidence
+from uscm_jax.editing.diagnosis import Diagnosis, diagnoses
 from uscm_jax.editing.revision import Reviser, Revision
 from uscm_jax.editing.suggestion import Question, Suggester
 from uscm_jax.generation.exploring import Branch, first_tree
@@ -42,8 +40,7 @@ from uscm_jax.runs.settings import with_settings
 from uscm_jax.scoring.external import ExternalItem, with_external, with_external_rows
 from uscm_jax.scoring.index import Index, array_digest
 from uscm_jax.scoring.loading import load_index, recipe_on
-from uscm_jax.taste.attributes import attributes_of
-from uscm_jax.taste.blend import Blended
+from uscm_jax.scoring.standard import Standard
 
 Outfits = Sequence[Sequence[str]]
 Where = Callable[[int], str]
@@ -78,7 +75,11 @@ class Stylist:
         self.catalog, self.index, self._bonus = catalog, index, bonus
         self.suggester = Suggester(index, self.run.recipe.rerank)
         self.attributor = Attributor(index)
-        self._reviser = Reviser(self.attributor, catalog)
+        recipe = self.run.recipe
+        by_critic = bool(recipe.critic_weight and index.critic)
+        mark = recipe.least_approval if by_critic else self.run.pass_mark
+        self.standard = Standard(index, catalog, mark, by_critic)
+        self._reviser = Reviser(self.attributor, catalog, recipe.critic_weight)
         self.rulebook = functools.lru_cache(8)(self._rulebook)
         self._search = functools.lru_cache(4)(self._new_search)
 
@@ -86,24 +87,15 @@ class Stylist:
         return Rulebook(with_attributes(self.catalog, self.features, rules), rules)
 
     def _new_search(self, rules: Rules | Literal["none"], prompt: str) -> Search:
-        recipe = self.run.recipe
-        book = None if rules == "none" else self.rulebook(rules)
-        steering = (
-            steering_of(recipe, self.catalog, self.run.category_prior) if book else Steering()
-        )
+        recipe = recipe_on(self.run, self.data.catalog)
+        book, steering = None, Steering()
+        if rules != "none":
+            book = self.rulebook(rules)
+            steering = steering_of(recipe, self.index, self.catalog, self.run.category_prior)
         steering = steering._replace(bonus=self._bonus)
         if prompt:
             steering = prompted(steering, prompt, self.catalog, self.features)
         return Search(self.index, steering, book, recipe.exact_up_to)
-
-    @functools.cached_property
-    def pass_mark(self) -> float:
-        """The least score of a look that is fit to publish.
-
-        Where the starter has taken over, as in a new season, the score has the starter's scale.
-        """
-        is_own = recipe_on(self.run, self.data.catalog) == self.run.recipe
-        return (self.run if is_own else Run.open(None)).pass_mark
 
     @classmethod
     def load(
@@ -178,11 +170,10 @@ class Stylist:
         run = self.run.manifest.model_dump_json(), array_digest(self._bonus)
         return Night(
             search=self._search(options.rules, options.prompt.strip()),
-            catalog=self.catalog,
+            standard=self.standard,
             seeds=seeds,
             config=with_settings(self.run.recipe.search, {**options.search, **budget}, "search."),
             options=options,
-            pass_mark=self.pass_mark,
             rejected=[look.items for look in history.verdicts.rejected],
             history=history,
             inputs=fingerprint(self.index.signature, run, stored.items, stored.variants),
@@ -201,12 +192,15 @@ class Stylist:
         """How well each outfit's items go together, as a logit: higher is better."""
         return self.index.scores(self.rows(outfits, where))
 
+    def approval(
+        self, outfits: Outfits, *, where: Where = "outfit {}".format
+    ) -> list[float | None]:
+        """The chance that a reviewer would publish each, or None if the features have no critic."""
+        return [rating.approval for rating in self.standard.ratings(self.rows(outfits, where))]
+
     def faults(self, outfits: Outfits, *, where: Where = "outfit {}".format) -> list[str | None]:
         """Why each outfit cannot be worn, as a gown with trousers cannot, or None."""
-        garments = self.catalog.garments
-        return [
-            roles.fault(tuple(garments[row] for row in rows)) for rows in self.rows(outfits, where)
-        ]
+        return list(map(self.standard.fault, self.rows(outfits, where)))
 
     def suggest(
         self,
@@ -248,17 +242,13 @@ class Stylist:
             remedy = f"use {' or '.join(self.attributor.methods)}"
             raise InputError("method", f"this model does not allow {method!r}", remedy)
         found = Results[Diagnosis]([], self.catalog)
-        # A clash can account for blame only in a model whose score counts it.
-        clashes = None
-        if isinstance(embedded := self.index.embedding.embedded, Blended):
-            clashes = Evidence(attributes_of(self.catalog, self.features), embedded.taste.vector)
         for rows, ids in zip(
             _batches(self._diagnosable(outfits, where)), _batches(outfits), strict=True
         ):
             blame = self.attributor.blame(padded(rows), method)
             stages = len(self.index.model.stages) == 4 and blame.pairs.shape[-1] == 4
-            found += diagnoses(ids, blame, self.pass_mark, self.catalog, stages, clashes)
-        return Results(map(with_fault, found, self.faults(outfits)), self.catalog)
+            found += diagnoses(ids, blame, self.standard, stages)
+        return found
 
     def revise(
         self,
@@ -270,14 +260,16 @@ class Stylist:
         rules: Rules = USUAL,
         where: Where = "outfit {}".format,
     ) -> Results[Revision]:
-        """Swaps each outfit's worst items within their categories until it scores `threshold`.
+        """Swaps each outfit's worst items within their categories until it is fit to publish.
 
-        Items that break the rules, such as sold-out ones, go first, whatever the score and beyond
-        `max_swaps`. The threshold is the pass mark when absent. An outfit's `locked` ids stay.
+        Items that break the rules, such as sold-out ones, go first, and beyond `max_swaps`. With a
+        `threshold`, the aim is that score. An outfit's `locked` ids stay.
         """
         checked("max_swaps", max_swaps, within(0, 32))
         rules.refuse_cap()
-        threshold = self.pass_mark if threshold is None else threshold
+        standard = self.standard
+        if threshold is not None:
+            standard = Standard(self.index, self.catalog, threshold)
         before = evenly_padded(self._diagnosable(outfits, where))
         stays = np.zeros(before.shape, bool)
         for at, (outfit, ids) in enumerate(
@@ -290,7 +282,7 @@ class Stylist:
         found = Results[Revision]([], self.catalog)
         book = self.rulebook(rules)
         for batch in zip(_batches(outfits), _batches(before), _batches(stays), strict=True):
-            found += self._reviser.revisions(*batch, book, threshold, max_swaps)
+            found += self._reviser.revisions(*batch, book, standard, max_swaps)
         return found
 
     def rows(

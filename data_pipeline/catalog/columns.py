@@ -1,6 +1,7 @@
 """The columns that `prepare` adds. No header can give these names, since they hold spaces."""
 
 PHOTO_DIGEST = "photo digest"
+COLOURS = "photo colours"
 EXTERNAL = "from outside"
 GARMENT, WEAR = "garment name", "garment wear"
 DOUBT = "category doubt"

@@ -53,11 +53,9 @@ class LookKind(NamedTuple):
         )
 
     def templates(self, with_shoes: bool) -> Int[np.ndarray, "P G"]:
-        """A knit over a shirt is the knit's core, so the shirt's own does not count on one."""
         cores = [core.replace("upper", upper) for core in self.cores for upper in UPPERS]
         rows = [[name in listed(core) for name in PLACES] for core in dict.fromkeys(cores)]
         templates = np.resize(np.array(rows, np.int32), (MOST_CORES, len(PLACES)))
-        templates[templates[:, PLACE["shirt"]] > 0, PLACE["knit"]] = -1
         templates[:, PLACE["shoes"]] *= with_shoes
         return templates
 

@@ -7,9 +7,10 @@ from pathlib import Path
 
 import numpy as np
 
+from data_pipeline.catalog import colours
 from data_pipeline.catalog.catalog import SELLABLE, Catalog, held_name
-from data_pipeline.catalog.columns import DOUBT, FLAW, PHOTO_DIGEST
-from data_pipeline.catalog.products import PLACEHOLDER, into_products
+from data_pipeline.catalog.columns import COLOURS, DOUBT, FLAW, PHOTO_DIGEST
+from data_pipeline.catalog.products import PLACEHOLDER, into_products, with_columns
 from data_pipeline.encoders import (
     has_text_tower,
     is_known,
@@ -131,8 +132,11 @@ def prepare(
         if earlier.catalog and not accept_losses:
             refuse_losses(source, earlier.catalog, catalog)
 
+        table = with_columns(
+            catalog.table, **{COLOURS: colours.cells_for(catalog, earlier.catalog)}
+        )
         fresh = DataManifest(
-            items=parts.write_table(out, "items", catalog.table),
+            items=parts.write_table(out, "items", table),
             variants=parts.write_table(out, "variants", catalog.variants)
             if catalog.variants
             else None,

@@ -68,11 +68,13 @@ def test_the_api_shows_just_what_the_night_keeps_after_a_price_rise(
     assert all(x["price"] <= 100 and "navy jeans" not in x["items"][1:] for x in served)
 
 
-def test_in_a_new_season_the_starter_takes_over(default, tmp_path):
+def test_in_a_new_season_the_starter_takes_over(default, first, tmp_path):
     season = Stylist.load(default.run.folder, worded_shop(tmp_path, prefix="new "))
     starter = Stylist.load(data=default.data.folder)
     assert (default.index.model.share, season.index.model.share) == (0.3, 0.75)
-    assert season.pass_mark == starter.pass_mark != default.pass_mark
+    looks = [[f"new {x}" for x in look.items] for look in first]
+    theirs = starter.score([look.items for look in first])
+    assert np.corrcoef(season.score(looks), theirs)[0, 1] > 0.9
 
 
 def test_the_starter_blends_with_a_model_that_has_no_policy(default, tmp_path):

@@ -3,8 +3,9 @@ import itertools
 
 import numpy as np
 import pytest
-from worded import COLOURS, worded_shop
+from worded import COLOURS, KINDS, worded_shop
 
+from data_pipeline.catalog.roles import PLACES
 from uscm_jax import Rules, Stylist, fit, preset
 from uscm_jax.taste import attributes
 
@@ -34,21 +35,33 @@ def test_with_no_run_every_product_gets_a_look_and_prints_never_meet(uscm, data,
 
 
 @pytest.mark.parametrize(
-    ("outfit", "reason", "words"),
+    ("outfit", "reason"),
     [
-        (["red puffer jacket", "red t-shirt", "red jeans", "red flip flops"], "season", "summer"),
-        (["red tuxedo jacket", "red sports jersey", "red jeans"], "occasion", "formal"),
         (
-            ["red striped top", "red floral print trousers or skirt", "red plain shoes"],
-            "pattern",
-            "patterned",
+            ["black tuxedo jacket", "white sports jersey", "navy jeans", "black flip flops"],
+            "occasion",
         ),
-        (["red t-shirt", "navy jeans", "red plain shoes"], None, ""),
+        (
+            ["red striped top", "navy floral print trousers or skirt", "black plain shoes"],
+            "pattern",
+        ),
+        (["white t-shirt", "navy jeans", "brown plain shoes"], None),
     ],
 )
-def test_a_reason_is_given_only_for_a_real_clash(starter, outfit, reason, words):
+def test_a_reason_is_given_only_for_a_real_flaw(starter, outfit, reason):
     (found,) = starter.diagnose([outfit])
-    assert found.reason == reason and words in found.summary
+    assert found.reason == reason and (reason or "passes") in found.summary
+
+
+def test_photos_show_dungarees_and_tops_too_bulky_to_layer(tmp_path, monkeypatch):
+    monkeypatch.setitem(KINDS, "all-body", ("denim dungarees", "midi dress"))
+    monkeypatch.setitem(KINDS, "tops", ("t-shirt", "chunky wool sweater", "hoodie"))
+    stylist = Stylist.load(data=worded_shop(tmp_path))
+    book, known = stylist.rulebook(Rules()), stylist.catalog.rows
+    names = "red t-shirt", "red hoodie", "red denim dungarees", "red midi dress"
+    assert [PLACES[book.places[known[x]]] for x in names] == ["top", "knit", "bottom", "one-piece"]
+    (look,) = stylist.complete([["red denim dungarees"]])
+    assert "tops" in {stylist.catalog.cell("category", known[item]) for item in look.items}
 
 
 def test_attributes_serve_as_filters(starter):

@@ -29,7 +29,7 @@ def test_every_seed_gets_a_wearable_look(shop, stylist, looks):
         == [[i] for i in shop.garments]
     )
     assert {look.status for look in looks} <= {"ok", "weak"}
-    assert all(look.is_ok == (look.score >= stylist.pass_mark) for look in looks)
+    assert all(look.is_ok == (look.score >= stylist.run.pass_mark) for look in looks)
     assert all(is_wearable([shop.garments[i] for i in look.items]) for look in looks)
     scores = stylist.score([look.items for look in looks])
     chex.assert_trees_all_close(

@@ -76,4 +76,4 @@ def publish(
     with replacing(html) if html else contextlib.nullcontext() as page:
         write_results(records(), line, out)
         if page:
-            cards.write(page, title, shown, total, stylist.catalog, stylist.pass_mark)
+            cards.write(page, title, shown, total, stylist.standard)

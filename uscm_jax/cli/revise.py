@@ -17,7 +17,7 @@ class Revise(WithStylist):
     html: Path | None = None
     """Also write a page that shows each outfit before and after."""
     threshold: float | None = None
-    """The score that needs no mending; the run's pass mark when absent."""
+    """A score to reach, in place of mending until an outfit is fit to publish."""
     max_swaps: int = 3
     """The most items to replace in one outfit."""
     shop_rules: ShopRules = field(default_factory=Rules)

@@ -1,15 +1,8 @@
 """The score command."""
 
 from dataclasses import dataclass
-from typing import TypedDict
 
 from uscm_jax.cli.common import File, WithStylist
-
-
-class ScoreLine(TypedDict):
-    items: list[str]
-    score: float
-    unwearable: str | None
 
 
 @dataclass(frozen=True)
@@ -22,15 +15,11 @@ class Score(WithStylist):
     def execute(self) -> None:
         from data_pipeline.io.lines import Lines
         from data_pipeline.io.results import write_results
+        from uscm_jax.scoring.standard import ScoreLine
 
         lines = Lines.read(self.file)
         stylist = self.stylist()
         outfits = lines.field("items")
-        judged = zip(
-            outfits, stylist.score(outfits, where=lines.where), stylist.faults(outfits), strict=True
-        )
         write_results(
-            ({"items": ids, "score": round(x, 6), "unwearable": fault} for ids, x, fault in judged),
-            ScoreLine,
-            self.out,
+            stylist.standard.lines(outfits, stylist.rows(outfits, lines.where)), ScoreLine, self.out
         )

@@ -4,19 +4,21 @@ The paper's score is the value head alone, and its search climbs that score. Our
 
     own   = set_share * value head + PAIR_SCALE * learnt weights @ pair similarity   models/style.py
     score = (1 - s) * own + s * LIKENESS_SCALE * likeness - sqrt(s) * clashes        taste/blend.py
-    value = score + category prior - caution * clashes - scarcity + bonus     generation/steering.py
+    worth = appeal - RISK_COST * risk - SAMENESS_COST * sameness                     taste/critic.py
+    value = score + critic_weight * worth + category prior + bonus            generation/steering.py
 
-`s` is the recipe's `starter_share`; `set_share`, `caution` and `prior_weight` are in the recipe
-too. Clashes fade more slowly than likeness as `s` falls, since a shop's outfits seldom show any.
+`s` is the recipe's `starter_share`; `set_share`, `critic_weight` and `prior_weight` are in the
+recipe too. Clashes fade more slowly than likeness as `s` falls, since outfits seldom show any.
 """
 
 PAIR_SCALE = 20.0  # lets the pair term reach the size of a logit at a normal learning rate
 LIKENESS_SCALE = 8.0  # from the starter's cosines to logits
 MATCHED, MATCHED_RAMP = 0.62, 0.2  # pieces this alike are a set, so they cannot clash
 
-# The best of three hats is seldom good, and would stand in look after look.
-PLENTY = 16  # products of a category, for one audience
-SCARCITY = 0.7  # what an optional piece must gain more, for each halving below that
+CRITIC_WEIGHT = 2.0  # in the default recipe
+RISK_COST = 16.0  # judges' preference goes by the risk's logarithm, whose slope this is at 0.06
+SAMENESS_COST = 0.25  # for two garments of one colour: that is safe, but a shop of it is dull
+STARTER_WHIM = 1.0  # noise on its intents, or every seed would get the same few safe pieces
 
 PROMPT_PULL = 2.0  # on the policy, for each standard deviation of likeness to a prompt
 PROMPT_CLASH = 2.0  # a season or an occasion in a prompt clashes as two such pieces would

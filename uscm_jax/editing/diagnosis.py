@@ -1,6 +1,5 @@
 """An outfit's blame in ids and words."""
 
-import dataclasses
 import itertools
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
@@ -10,7 +9,8 @@ import numpy as np
 
 from data_pipeline.catalog.catalog import Catalog
 from uscm_jax.editing.attribution import Blame
-from uscm_jax.editing.reasons import Evidence, reason_for
+from uscm_jax.editing.flaws import worst_flaws
+from uscm_jax.scoring.standard import Standard, rounded
 
 # What the MCN paper finds that ResNet's early and late stages compare.
 ASPECTS = {"colour and texture": slice(0, 2), "shape and style": slice(2, 4)}
@@ -32,6 +32,7 @@ class DiagnosisLine(TypedDict):
     summary: str
     reason: str | None
     unwearable: str | None
+    approval: float | None
 
 
 class Pair(NamedTuple):
@@ -48,8 +49,9 @@ class Diagnosis:
     suspects: list[str]  # worst first
     pairs: list[Pair]  # worst first
     summary: str
-    reason: str | None = None  # the attribute that accounts for the first suspect's blame
+    reason: str | None = None  # the flaw that the critic finds in a weak outfit
     unwearable: str | None = None  # why it cannot be worn, whatever its score
+    approval: float | None = None
 
     def to_json(self) -> DiagnosisLine:
         pairs = [
@@ -65,55 +67,39 @@ class Diagnosis:
             summary=self.summary,
             reason=self.reason,
             unwearable=self.unwearable,
+            approval=rounded(self.approval),
         )
 
 
 def diagnoses(
-    outfits: Sequence[Sequence[str]],
-    blame: Blame,
-    pass_mark: float,
-    catalog: Catalog,
-    stages: bool,
-    evidence: Evidence | None = None,
+    outfits: Sequence[Sequence[str]], blame: Blame, standard: Standard, stages: bool
 ) -> Iterator[Diagnosis]:
     """`stages` says that the layers are ResNet's four, which alone can name an aspect."""
-    for outfit, score, items, matrix in zip(outfits, *blame, strict=True):
-        ids = list(outfit)
-        layers = matrix[: len(outfit), : len(outfit)].tolist()
+    catalog = standard.catalog
+    sets = [[catalog.rows[item] for item in outfit] for outfit in outfits]
+    flaws = worst_flaws(standard, sets) if standard.by_critic else [None] * len(sets)
+    each = zip(outfits, sets, standard.ratings(sets), flaws, blame.items, blame.pairs, strict=True)
+    for outfit, rows, rating, flaw, items, matrix in each:
+        ids, layers = list(outfit), matrix[: len(outfit), : len(outfit)].tolist()
         pairs = [
             Pair((ids[i], ids[j]), sum(layers[i][j]), layers[i][j])
             for i, j in itertools.combinations(range(len(outfit)), 2)
         ]
         pairs.sort(key=lambda pair: -pair.blame)
         suspects = [ids[place] for place in np.argsort(-items[: len(outfit)], kind="stable")]
-        passes = bool(score >= pass_mark)
         worst = next(pair for pair in pairs if suspects[0] in pair.items)
-        summary = _sentence(suspects[0], worst, passes, catalog, stages)
-        reason, first = None, ids.index(suspects[0])
-        if evidence is not None:
-            rows = [catalog.rows[item] for item in ids]
-            names = [f"“{catalog.title(row)}”" for row in rows]
-            reason = reason_for(first, items[first], Evidence(*(x[rows] for x in evidence)), names)
-        if reason:
-            summary = f"The outfit passes, though {reason.sentence}" if passes else reason.sentence
+        summary, reason = _sentence(suspects[0], worst, rating.passes, catalog, stages), None
+        if fault := standard.fault(rows):
+            summary = f"The outfit cannot be worn: {fault}."
+        elif flaw and not rating.passes:  # the pieces that the sentence names come first
+            summary, reason = f"The outfit is weak: {flaw.sentence}.", flaw.name
+            named = [ids[place] for place in flaw.places]
+            suspects = list(dict.fromkeys([*named, *suspects]))
+            pairs.sort(key=lambda pair: set(pair.items) != set(named))
+        passes = rating.passes and not fault
         yield Diagnosis(
-            ids,
-            float(score),
-            passes,
-            suspects,
-            pairs,
-            summary,
-            reason.attribute if reason else None,
+            ids, rating.score, passes, suspects, pairs, summary, reason, fault, rating.approval
         )
-
-
-def with_fault(diagnosis: Diagnosis, fault: str | None) -> Diagnosis:
-    if fault is None:
-        return diagnosis
-    summary = f"The outfit cannot be worn: {fault}."
-    return dataclasses.replace(
-        diagnosis, passes=False, summary=summary, reason=None, unwearable=fault
-    )
 
 
 def _sentence(suspect: str, pair: Pair, passes: bool, catalog: Catalog, stages: bool) -> str:

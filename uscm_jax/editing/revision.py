@@ -8,10 +8,9 @@ from typing import Any, TypedDict
 import jax
 import jax.numpy as jnp
 import numpy as np
-from jaxtyping import Array, Bool, Int, PyTree
+from jaxtyping import Array, Bool, Float, Int, PyTree
 
 import mcts
-from data_pipeline.catalog import roles
 from data_pipeline.catalog.catalog import Catalog
 from data_pipeline.catalog.categories import CATEGORIES
 from data_pipeline.compute.compiling import compiled
@@ -24,9 +23,11 @@ from uscm_jax.rules import masks
 from uscm_jax.rules.rulebook import Rulebook
 from uscm_jax.rules.violations import Violation, violations
 from uscm_jax.scoring.index import Index, by_size, evaluate_sets
+from uscm_jax.scoring.standard import Standard, rounded
+from uscm_jax.taste import critic
 
 SHORTLIST = 32
-LEAST_GAIN = 1e-3  # above rounding, so that a score never falls
+LEAST_GAIN = 1e-3  # above rounding, so that the merit never falls
 
 
 Swap = TypedDict("Swap", {"out": str, "in": str})
@@ -38,6 +39,8 @@ class RevisionLine(TypedDict):
     score_before: float
     passes: bool
     swaps: list[Swap]
+    approval: float | None
+    approval_before: float | None
 
 
 @dataclass(frozen=True)
@@ -50,6 +53,8 @@ class Revision:
     swaps: list[tuple[str, str]]  # what went out and what came in, in order
     all_locked: bool = False
     unwearable: str | None = None  # why nobody could wear it
+    approval: float | None = None
+    approval_before: float | None = None
 
     def to_json(self) -> RevisionLine:
         return {
@@ -58,6 +63,8 @@ class Revision:
             "score_before": round(self.score_before, 4),
             "passes": self.passes,
             "swaps": [{"out": out, "in": new} for out, new in self.swaps],
+            "approval": rounded(self.approval),
+            "approval_before": rounded(self.approval_before),
         }
 
 
@@ -65,6 +72,7 @@ class Revision:
 class Reviser:
     attributor: Attributor
     catalog: Catalog
+    critic_weight: float
 
     def revisions(
         self,
@@ -72,24 +80,33 @@ class Reviser:
         sets: Int[np.ndarray, "R S"],
         locked: Bool[np.ndarray, "R S"],
         book: Rulebook,
-        threshold: float,
+        standard: Standard,
         max_swaps: int,
     ) -> Iterator[Revision]:
         """Under a shop's rules. `outfits` are the sets by their given ids, which are kept."""
         catalog = self.catalog
         barred = violations(book, sets, np.zeros(len(sets), int), ~Violation.OF_PIECES) != 0
         mask = functools.partial(masks.replacements, book)
-        after, swap = self.revise(sets, locked, barred, mask, threshold, max_swaps)
+        after, swap = self.revise(sets, locked, barred, mask, standard, max_swaps)
         is_left_barred = (barred & ~locked & (swap == 0)).any(1)
-        scores, firsts = (self.attributor.index.values(x).tolist() for x in (after, sets))
-        for at, (rows, old) in enumerate(zip(after, outfits, strict=True)):
+        rated = (standard.ratings([x[x != EMPTY] for x in each]) for each in (after, sets))
+        for at, (rows, old, now, first) in enumerate(zip(after, outfits, *rated, strict=True)):
             new = catalog.ids_of(rows, old)
             swaps = [(old[x], new[x]) for x in np.argsort(swap[at]) if swap[at, x]]
-            score = scores[at] if swaps else firsts[at]
-            fault = roles.fault(tuple(catalog.garments[row] for row in rows[: len(old)]))
-            passes = score >= threshold and not fault and not is_left_barred[at]
-            all_locked = bool(locked[at, : len(old)].all())
-            yield Revision(new, list(old), score, firsts[at], passes, swaps, all_locked, fault)
+            now = now if swaps else first
+            fault = standard.fault(rows)
+            yield Revision(
+                items=new,
+                before=list(old),
+                score=now.score,
+                score_before=first.score,
+                passes=now.passes and not fault and not is_left_barred[at],
+                swaps=swaps,
+                all_locked=bool(locked[at, : len(old)].all()),
+                unwearable=fault,
+                approval=now.approval,
+                approval_before=first.approval,
+            )
 
     def revise(
         self,
@@ -97,7 +114,7 @@ class Reviser:
         locked: Bool[np.ndarray, "R S"],
         barred: Bool[np.ndarray, "R S"],
         mask: Callable[[np.ndarray, np.ndarray], mcts.Mask],
-        threshold: float,
+        standard: Standard,
         max_swaps: int,
     ) -> tuple[np.ndarray, np.ndarray]:
         """The revised sets [R, S], and for each place the number of its swap, or 0.
@@ -107,45 +124,60 @@ class Reviser:
             locked: places that must stay.
             barred: places whose items must go, whatever that does to the score.
             mask: what may join some sets [R', S] in place of the items [R'] taken from them.
-            threshold: a set with this score is left alone.
+            standard: says what to raise, and which sets are left alone.
             max_swaps: for each set. A newcomer stays.
         """
         sets, swap = sets.copy(), np.zeros(sets.shape, int)
         for at in range(sets.shape[1]):
             if len(due := np.flatnonzero(barred[:, at] & ~locked[:, at])):
-                newcomer, _ = self._best_swap(sets[due], sets[due, at], mask)
+                newcomer, _ = self._best_swap(sets[due], sets[due, at], mask, standard)
                 due, newcomer = due[newcomer != EMPTY], newcomer[newcomer != EMPTY]
                 sets[due, at] = newcomer
                 swap[due, at] = swap[due].max(1, initial=0) + 1
-        score, suspicion, _ = self.attributor.blame(sets, pairs=False)
+        merit, suspicion = self._suspicion(sets, standard)
         movable = (sets != EMPTY) & ~locked & (swap == 0)
         untried = movable.copy()
         while len(
-            due := np.flatnonzero((score < threshold) & (swap.max(1) < max_swaps) & untried.any(1))
+            due := np.flatnonzero(
+                (merit < standard.mark) & (swap.max(1) < max_swaps) & untried.any(1)
+            )
         ):
             place = np.where(untried[due], suspicion[due], -np.inf).argmax(1)
             untried[due, place] = False
-            newcomer, value = self._best_swap(sets[due], sets[due, place], mask)
-            gains = value > score[due] + LEAST_GAIN
+            newcomer, value = self._best_swap(sets[due], sets[due, place], mask, standard)
+            gains = value > merit[due] + LEAST_GAIN
             if gains.any():
                 due, place = due[gains], place[gains]
                 sets[due, place] = newcomer[gains]
                 swap[due, place] = swap[due].max(1) + 1
                 untried[due] = movable[due] & (swap[due] == 0)
-                score[due], suspicion[due], _ = self.attributor.blame(sets[due], pairs=False)
+                merit[due], suspicion[due] = self._suspicion(sets[due], standard)
         return sets, swap
+
+    def _suspicion(
+        self, sets: Int[np.ndarray, "R S"], standard: Standard
+    ) -> tuple[Float[np.ndarray, "R"], Float[np.ndarray, "R S"]]:
+        if standard.by_critic:
+            return standard.merits(sets), standard.blame(sets)
+        return self.attributor.blame(sets, pairs=False)[:2]
 
     def _best_swap(
         self,
         sets: Int[np.ndarray, "R S"],
         leaving: Int[np.ndarray, "R"],
         mask: Callable[..., mcts.Mask],
+        standard: Standard,
     ) -> tuple[np.ndarray, np.ndarray]:
-        """The best replacement [R] for each item `leaving` [R], and the score with it."""
+        """The best replacement [R] for each item `leaving` [R], and the merit with it."""
         rest = without(sets, leaving[:, None])[:, :-1]
-        queries = self._queries(rest, leaving)
-        found = retrieve(self._retriever, queries, SHORTLIST, sets, mask(rest, leaving))
-        values = self.attributor.index.values(with_each(rest, found)).reshape(found.shape)
+        index, queries = standard.index, self._queries(rest, leaving)
+        is_joint = standard.by_critic and index.model.has_policy
+        if is_joint:
+            wanted = critic.intent(index.embedding.pieces, rest)
+            queries = np.hstack([queries, self.critic_weight * index.model.temperature * wanted])
+        retriever = index.joint_library if is_joint else self._retriever
+        found = retrieve(retriever, queries, SHORTLIST, sets, mask(rest, leaving))
+        values = standard.merits(with_each(rest, found)).reshape(found.shape)
         values = np.where(found != EMPTY, values, -np.inf)
         return found[np.arange(len(found)), values.argmax(1)], values.max(1)
 

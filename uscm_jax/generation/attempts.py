@@ -22,18 +22,22 @@ class Attempt(NamedTuple):
 def seed_keys(
     random_seed: int, seeds: Sequence[Sequence[str]], numbers: Sequence[int]
 ) -> Int[np.ndarray, "B 2"]:
-    """Key data made from each seed's ids, so that a look ignores its place in the job."""
-    texts = (json.dumps([random_seed, sorted(x), n]) for x, n in zip(seeds, numbers, strict=True))
+    """Key data made from each seed's ids, so that a look ignores its place in the job.
+
+    A first attempt ignores the `random_seed` too.
+    """
+    each = zip(seeds, numbers, strict=True)
+    texts = (json.dumps([number and random_seed, sorted(ids), number]) for ids, number in each)
     digests = b"".join(hashlib.sha256(text.encode()).digest()[:8] for text in texts)
     return np.frombuffer(digests, "<u4").reshape(-1, 2)
 
 
 def intent_noise(
-    retries: Int[np.ndarray, "B"], keys: Int[np.ndarray, "B 2"], width: int
+    whim: float, retries: Int[np.ndarray, "B"], keys: Int[np.ndarray, "B 2"], width: int
 ) -> Float[np.ndarray, "B D"]:
     """Sampling only chooses among a few candidates. Later attempts are offered other ones."""
+    spreads = np.sqrt((whim**2 + SHAKE**2 * np.maximum(retries, 0)) / width)
     noise = np.zeros((len(keys), width), np.float32)
-    for row in np.flatnonzero(retries > 0):
-        spread = SHAKE * (retries[row] / width) ** 0.5
-        noise[row] = np.random.default_rng(keys[row]).normal(0, spread, width)
+    for row in np.flatnonzero(spreads):
+        noise[row] = np.random.default_rng(keys[row]).normal(0, spreads[row], width)
     return noise

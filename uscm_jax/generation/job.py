@@ -4,7 +4,6 @@ import copy
 import dataclasses
 import functools
 import itertools
-import math
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
 
@@ -23,8 +22,10 @@ from uscm_jax.generation.search import Search, batch_size
 from uscm_jax.generation.variations import Variations
 from uscm_jax.rules.rulebook import Plan, Rulebook
 from uscm_jax.rules.status import Status
+from uscm_jax.scoring.standard import Standard
 
 RETRIES_AT_ONCE = 32
+WEAK_RETRIES = 3
 NO_PLAN = Plan((), 0, 0)
 
 
@@ -33,12 +34,15 @@ class Job:
     """Iterating over it yields the shard's looks in the seeds' order, the same every time."""
 
     search: Search
-    catalog: Catalog
+    standard: Standard
     seeds: Sequence[Sequence[str]]  # of all shards; their looks keep these ids
     config: mcts.Config
     options: Options = field(default_factory=Options)
-    pass_mark: float = -math.inf
     rejected: Sequence[Sequence[str]] = ()  # looks to keep away from
+
+    @property
+    def catalog(self) -> Catalog:
+        return self.standard.catalog
 
     def __iter__(self) -> Iterator[Look]:
         return itertools.chain.from_iterable(self.by_seed())
@@ -54,7 +58,8 @@ class Job:
         shards = self.options.shards
         count = len(self.seeds)
         own = self.seeds[count * shard // shards : count * (shard + 1) // shards]
-        found = [Variations(x, self.options.looks, failure=self._refusal(x)) for x in own]
+        retries = WEAK_RETRIES if self.standard.by_critic else 0
+        found = [Variations(x, self.options.looks, retries, failure=self._refusal(x)) for x in own]
         cap = Cap.start(self.catalog, self.options)
         self.carry_over(found, cap)
         return found, cap
@@ -105,8 +110,9 @@ class Job:
         while due := [(x, each) for x in seeds if x.is_open for each in x.next_attempts()]:
             found = self._within_cap([attempt for _, attempt in due], cap)
             for (seed, attempt), look in zip(due, found, strict=True):
-                if seed.takes(attempt, look, self.resemblance):
-                    cap.charge(look)
+                if taken := seed.takes(attempt, look, self.resemblance):
+                    cap.charge(taken)
+            self._plan_retries(seeds)
         lines = [seed.lines() for seed in seeds]
         bare = [looks for looks in lines if not looks[-1].is_whole]
         rows = [self.catalog.rows_of(looks[0].seed, "seed") for looks in bare]
@@ -114,11 +120,25 @@ class Job:
             looks[-1] = dataclasses.replace(looks[-1], score=score)
         return lines
 
+    def _plan_retries(self, seeds: Sequence[Variations]) -> None:
+        """A weak look is grown again without its most blamed piece, now that the rest are known."""
+        weak = [
+            (x, x.weak) for x in seeds if x.weak and x.is_open and not x.looks and not x.repairs
+        ]
+        if not weak:
+            return
+        sets = [self.catalog.rows_of(look.items, "look") for _, look in weak]
+        blames = self.standard.blame(padded(sets, self.options.max_items))
+        for (seed, _), rows, blame in zip(weak, sets, blames, strict=True):
+            added = np.argsort(-blame[len(seed.seed) : len(rows)]) + len(seed.seed)
+            kept = tuple(rows[at] for at in sorted(added[1 + seed.retried :]))
+            seed.repairs = (Attempt(seed.seed, seed.retried, kept),)
+
     def _within_cap(self, attempts: Sequence[Attempt], cap: Cap) -> Iterator[Look]:
         """In order. One that needs an item which earlier looks have used up is made again."""
         small = min(self.batch, batch_size(RETRIES_AT_ONCE, self.config))
         # The last few retries would leave a large batch nearly empty, turn after turn.
-        is_tail = self.options.looks > 1 and 4 * len(attempts) < self.batch
+        is_tail = 4 * len(attempts) < self.batch
         found = self._grow(attempts, cap, small if is_tail else self.batch)
         for place in range(len(found)):
             if cap.is_overdrawn_by(found[place]):
@@ -138,15 +158,18 @@ class Job:
         plans, seeds = self.seeds_of(attempts, book)
         found = self.search.compose(seeds, self.config, batch, book=book)
         sets = [[row for row in items if row != EMPTY] for items in found.items.tolist()]
-        looks = self.scored([attempts[at].seed for at, _ in plans], sets)
+        each = zip(plans, sets, self.standard.ratings(sets), found.satisfied.tolist(), strict=True)
         best: dict[int, tuple[tuple[bool, bool, float], Look]] = {}
-        for (at, plan), rows, look, done in zip(plans, sets, looks, found.satisfied, strict=True):
-            rank = bool(done) and len(rows) > 1, bool(plan.wanted), look.score
+        for (at, plan), rows, rating, is_finished in each:
+            seed = attempts[at].seed
+            rank = is_finished and len(rows) > 1, bool(plan.wanted), rating.merit
+            if at in best and rank <= best[at][0]:
+                continue
             if book and not rank[0]:
-                why = book.why_not(rows[: len(look.seed)], plan, self.options.max_items)
-                look = Look.none(look.seed, *why)
-            if at not in best or rank > best[at][0]:
-                best[at] = rank, look
+                why = book.why_not(rows[: len(seed)], plan, self.options.max_items)
+                best[at] = rank, Look.none(seed, *why)
+            else:
+                best[at] = rank, Look.of(self.catalog, seed, rows, rating)
         return [look for _, look in best.values()]
 
     def seeds_of(
@@ -166,18 +189,22 @@ class Job:
         limit = np.array([attempts[at].size or options.max_items for at, _ in plans], np.int32)
         seeds = mcts.Seeds(padded(rows, options.max_items), limit)
         if book:
-            own = [plan for _, plan in plans]
-            seeds = seeds._replace(rules=book.for_seeds(own), context=book.scarcity(own))
-        if options.looks > 1 or self.rejected:  # sampling is another program
-            numbers = [attempts[at].number for at, _ in plans]
-            keys = seed_keys(options.random_seed, list(map(self.catalog.ids_of, rows)), numbers)
-            heat = np.float32(options.temperature * self.config.simulations) * np.sign(numbers)
+            seeds = seeds._replace(rules=book.for_seeds([plan for _, plan in plans]))
+        samples = options.looks > 1 or bool(self.rejected)  # that is another program
+        if samples or self.standard.by_critic:
+            numbers = np.array([attempts[at].number for at, _ in plans])
+            ids = list(map(self.catalog.ids_of, rows))
+            keys = seed_keys(options.random_seed, ids, numbers.tolist())
+            retries = numbers - options.looks + 1
             width = self.search.index.embedding.latents.shape[1]
-            noise = intent_noise(np.array(numbers) - options.looks + 1, keys, width)
-            seeds = seeds._replace(temperature=np.float32(heat), key=keys, bias=noise)
+            noise = intent_noise(self.search.steering.whim, retries, keys, width)
+            seeds = seeds._replace(bias=noise)
+        if samples:
+            heat = options.temperature * self.config.simulations * (numbers > 0)
+            seeds = seeds._replace(temperature=np.float32(heat), key=keys)
         return plans, seeds
 
     def scored(self, seeds: Sequence[Sequence[str]], sets: Sequence[list[int]]) -> list[Look]:
         """Sets of rows, each of which starts with its seed's, as looks."""
-        each = zip(seeds, sets, self.search.index.scores(sets), strict=True)
-        return [Look.of(self.catalog, *look, self.pass_mark) for look in each]
+        each = zip(seeds, sets, self.standard.ratings(sets), strict=True)
+        return [Look.of(self.catalog, *look) for look in each]

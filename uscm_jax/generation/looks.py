@@ -8,6 +8,7 @@ from typing import Self, TypedDict
 
 from data_pipeline.catalog.catalog import Catalog
 from uscm_jax.rules.status import Status
+from uscm_jax.scoring.standard import Rating, rounded
 
 
 class LookLine(TypedDict):
@@ -17,6 +18,7 @@ class LookLine(TypedDict):
     status: str
     look_id: str | None
     price: float | None
+    approval: float | None
 
 
 @dataclass(frozen=True)
@@ -28,6 +30,7 @@ class Look:
     status: str = Status.OK.value  # the code's message: `ok`, `weak`, or why there is no look
     look_id: str | None = None  # the same whenever the products are
     price: float | None = None  # None if any is unknown
+    approval: float | None = None  # the chance that a reviewer would publish it
 
     @classmethod
     def of(
@@ -35,15 +38,15 @@ class Look:
         catalog: Catalog,
         seed: Sequence[str],
         rows: Sequence[int],
-        score: float,
-        pass_mark: float,
+        rating: Rating,
     ) -> Self:
         """A whole look, whose `rows` start with those of the seed."""
         ids = [catalog.ids[row] for row in rows]
         price = total_price(catalog, rows)
-        code = Status.OK if score >= pass_mark else Status.WEAK
+        items = [*seed, *ids[len(seed) :]]
+        code = Status.OK if rating.passes else Status.WEAK
         return cls(
-            [*seed, *ids[len(seed) :]], list(seed), score, code, code.value, look_id(ids), price
+            items, list(seed), rating.score, code, code.value, look_id(ids), price, rating.approval
         )
 
     @classmethod
@@ -67,6 +70,7 @@ class Look:
             status=self.status,
             look_id=self.look_id,
             price=self.price,
+            approval=rounded(self.approval),
         )
 
 

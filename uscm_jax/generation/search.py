@@ -6,7 +6,6 @@ from dataclasses import dataclass, field
 from typing import Any
 
 import jax
-import jax.numpy as jnp
 import numpy as np
 from jax.tree_util import Partial
 from jaxtyping import Array, Int, PyTree
@@ -23,6 +22,7 @@ from uscm_jax.generation.steering import Steering
 from uscm_jax.models.base import OutfitModel
 from uscm_jax.rules.rulebook import Rulebook
 from uscm_jax.scoring.index import Index, evaluate_sets
+from uscm_jax.taste import critic
 
 BATCHES = (1, 8, 32, 128, 512)  # seeds on a device; few sizes, so few compilations
 MOST_NODES = 2**16  # in the trees of a device's batch, which bounds memory at any budget
@@ -51,11 +51,15 @@ class Search:
         """Exact too where the rules would leave only scraps of the clusters' blocks."""
         groups = self.steering.categories
         scores = self.steering.item_logits()
+        index, is_joint = self.index, self.steering.critic is not None
         if self.book and self.index.size > self.exact_up_to:
             parts = self.book.quotas.parts(roles.MOST)
             if 0 < len(np.unique(parts[parts >= 0])) * clusters.BLOCK <= len(parts):
-                return mcts.Clusters.build(self.index.embedding.latents, parts, groups, scores)
-        return self.index.library._replace(groups=groups, scores=scores)
+                latents = index.joint_latents() if is_joint else index.embedding.latents
+                return mcts.Clusters.build(latents, parts, groups, scores)
+        return (index.joint_library if is_joint else index.library)._replace(
+            groups=groups, scores=scores
+        )
 
     def compose(
         self,
@@ -73,6 +77,10 @@ class Search:
         if self.retriever.scores is not None:  # logits, on the scale of the policy's cosines
             weights = np.full((len(seeds.items), 1), self.index.model.temperature, np.float32)
             seeds = seeds._replace(bias=mcts.Query.sum(seeds.bias)._replace(scores=weights))
+        if seeds.bias is not None and self.steering.critic is not None:
+            bias = mcts.Query.sum(seeds.bias)  # whose vector is in the model's own space
+            longer = jax.tree.map(lambda x: np.pad(x, ((0, 0), (0, critic.LATENT))), bias.vector)
+            seeds = seeds._replace(bias=bias._replace(vector=longer))
         # Dealt out in turn, so that a short batch still keeps every device busy.
         dealt = np.arange(batch).reshape(-1, jax.device_count()).T.ravel()
 
@@ -98,23 +106,6 @@ class Search:
         return devices.place((self.index.weights, self.steering, retriever, quotas), devices.WHOLE)
 
 
-def _evaluate(
-    model: OutfitModel,
-    tokens: int,
-    weights: PyTree,
-    steering: Steering,
-    sets: Int[Array, "R S"],
-    scarcity: PyTree,
-) -> tuple[Array, mcts.Query]:
-    score, intent = evaluate_sets(model, tokens, weights, sets)
-    logits = steering.category_logits(sets, scarcity)
-    query = mcts.Query(
-        vector=jnp.zeros((len(sets), 1)) if intent is None else intent,
-        groups=None if logits is None else logits * model.temperature,
-    )
-    return score + steering.value(weights[1], sets, scarcity), query
-
-
 @functools.partial(compiled, static_argnums=(0, 1, 2))
 def _compose(
     model: OutfitModel,
@@ -128,10 +119,13 @@ def _compose(
         chunks = mcts.Chunks.for_batch(*seeds.items.shape)
         if seeds.key is not None:
             seeds = seeds._replace(key=jax.random.wrap_key_data(seeds.key, impl="threefry2x32"))
-        evaluate = Partial(
-            lambda *given: _evaluate(model, chunks.tokens, *given), weights, steering
-        )
-        return method(evaluate, retriever, seeds, config, constraint=quotas, chunks=chunks)
+
+        def evaluate(weights: PyTree, steering: Steering, sets: Int[Array, "R S"], _: None) -> Any:
+            own = evaluate_sets(model, chunks.tokens, weights, sets)
+            return steering.steered(own, sets, model.temperature)
+
+        valued = Partial(evaluate, weights, steering)
+        return method(valued, retriever, seeds, config, constraint=quotas, chunks=chunks)
 
     mesh = devices.mesh()
     specs = (devices.WHOLE, devices.SPLIT)

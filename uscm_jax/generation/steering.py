@@ -6,10 +6,15 @@ import jax.numpy as jnp
 import numpy as np
 from jaxtyping import Array, Float, Int, PyTree
 
+import mcts
 from data_pipeline.catalog.catalog import Catalog
 from data_pipeline.outfits.sets import EMPTY
+from uscm_jax.core.terms import STARTER_WHIM
+from uscm_jax.models.base import ModelOutput
 from uscm_jax.models.category_prior import CategoryPrior, category_counts
 from uscm_jax.runs.recipe import Recipe
+from uscm_jax.scoring.index import Index
+from uscm_jax.taste import critic
 
 
 class Steering(NamedTuple):
@@ -17,37 +22,44 @@ class Steering(NamedTuple):
 
     categories: Int[Any, "N"] = None
     prior: CategoryPrior | None = None
-    caution: Float[Any, ""] = None  # only for a blend
     bonus: Float[Any, "N"] = None  # for each item, in the value and in the policy's logits
     pull: Float[Any, "N"] = None  # for each item, in the policy's logits alone
+    critic: PyTree = None  # its variables and its table
+    critic_weight: float = 0.0
+    whim: float = 0.0  # the length of the noise that each seed adds to its intents
 
-    def value(
-        self, embedded: PyTree, sets: Int[Array, "R S"], scarcity: Float[Array, "R C"] | None
-    ) -> Float[Array, "R"]:
-        added = jnp.zeros(len(sets))
+    def steered(
+        self, own: ModelOutput, sets: Int[Array, "R S"], temperature: float
+    ) -> tuple[Float[Array, "R"], mcts.Query]:
+        """The value, and the intent. The temperature turns logits into the policy's cosines."""
+        value, intent = own
+        query = mcts.Query(jnp.zeros((len(sets), 1)) if intent is None else intent)
+        if self.critic is not None:
+            critique: Any = critic.Critic().apply(*self.critic, sets)
+            value += self.critic_weight * critique.worth
+            wanted = self.critic_weight * temperature * critic.intent(self.critic[1], sets)
+            query = mcts.Query(jnp.hstack([query.vector, wanted]))
         if self.bonus is not None:
-            added += self.bonus[sets].sum(-1, where=sets != EMPTY)
-        if self.caution is not None:
-            added -= self.caution * embedded.taste.clashes(sets)
+            value += self.bonus[sets].sum(-1, where=sets != EMPTY)
         if self.prior is not None:
             counts = category_counts(sets, self.categories)
-            added -= 0 if scarcity is None else (counts * scarcity).sum(1)
-            added += self.prior.log_prob(counts)
-        return added
-
-    def category_logits(
-        self, sets: Int[Array, "R S"], scarcity: Float[Array, "R C"] | None
-    ) -> Float[Array, "R C"] | None:
-        if self.prior is None:
-            return None
-        gains = self.prior.gains(category_counts(sets, self.categories))
-        return gains if scarcity is None else gains - scarcity
+            value += self.prior.log_prob(counts)
+            query = query._replace(groups=temperature * self.prior.gains(counts))
+        return value, query
 
     def item_logits(self) -> Float[Any, "1 N"]:
         terms = [x for x in (self.pull, self.bonus) if x is not None]
         return np.sum(terms, axis=0)[None] if terms else None
 
 
-def steering_of(recipe: Recipe, catalog: Catalog, prior: CategoryPrior | None) -> Steering:
-    is_cautious = recipe.caution and recipe.starter_share
-    return Steering(catalog.categories, prior, np.float32(recipe.caution) if is_cautious else None)
+def steering_of(
+    recipe: Recipe, index: Index, catalog: Catalog, prior: CategoryPrior | None
+) -> Steering:
+    steering = Steering(catalog.categories, prior)
+    if not (recipe.critic_weight and index.critic):
+        return steering
+    return steering._replace(
+        critic=index.critic_weights,
+        critic_weight=recipe.critic_weight,
+        whim=STARTER_WHIM * recipe.starter_share,
+    )

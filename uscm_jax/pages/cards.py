@@ -2,6 +2,7 @@
 
 import functools
 import itertools
+import math
 from collections.abc import Sequence
 from concurrent.futures import ThreadPoolExecutor
 from typing import IO, Any, NamedTuple
@@ -15,6 +16,7 @@ from data_pipeline.catalog.photos import data_address
 from data_pipeline.catalog.searching import PLURAL, folded, search_text
 from uscm_jax.generation.looks import Look, total_price
 from uscm_jax.pages.graph import panels
+from uscm_jax.scoring.standard import Standard
 
 MOST_CARDS = 10_000  # beyond this a page grows too large to mail or to open quickly
 CARDS_AT_ONCE, PRODUCTS_AT_ONCE = 24, 96
@@ -28,6 +30,7 @@ _templates = jinja2.Environment(
     lstrip_blocks=True,
 )
 _templates.globals |= {"panels": panels, "plural": PLURAL.pattern}
+_templates.filters["percent"] = lambda share: f"{math.floor(100 * share + 1e-6)}%"
 _templates.filters["money"] = lambda amount: "no price" if amount is None else f"{amount:,.2f}"
 
 
@@ -52,10 +55,10 @@ def write(
     title: str,
     results: Sequence[Any],
     total: int,
-    catalog: Catalog,
-    pass_mark: float,
+    standard: Standard,
 ) -> None:
     """Writes a page of `results`, the first of `total`."""
+    catalog = standard.catalog
     pieces, cards = _Pieces(catalog), []
     for group in _grouped(results):
         items = dict.fromkeys(
@@ -63,16 +66,15 @@ def write(
         )
         words = "|".join(search_text(catalog, catalog.rows[x]) for x in items)
         kind = _kind(group[0])
-        cards.append(
-            Card(_html(group, pieces), words, kind, None if kind == "none" else group[0].score)
-        )
+        merit = group[0].approval if standard.by_critic else group[0].score
+        cards.append(Card(_html(group, pieces), words, kind, None if kind == "none" else merit))
     kinds = [_kind(result) for result in results]
     counts = {
         "outfits": len(kinds) - kinds.count("none"),
         "weak": kinds.count("weak"),
         "none": sum(x.kind == "none" for x in cards),
     }
-    facts = {"shown": len(results), "total": total, "pass_mark": pass_mark, "counts": counts}
+    facts = {"shown": len(results), "total": total, "standard": standard, "counts": counts}
     _write_page(file, cards, pieces, title=title, noun="outfit", at_once=CARDS_AT_ONCE, **facts)
 
 

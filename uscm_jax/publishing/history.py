@@ -6,7 +6,7 @@ import zlib
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import NamedTuple, Self
+from typing import Any, NamedTuple, Self
 
 from data_pipeline.io.files import fingerprint
 from data_pipeline.io.results import read_results
@@ -26,6 +26,7 @@ class Line(NamedTuple):
     look: StoredLook
     score: float
     status: str
+    approval: float | None
 
     @property
     def is_ok(self) -> bool:
@@ -36,11 +37,16 @@ def read_looks(path: Path) -> Iterator[Line]:
     """Those lines that have a look."""
     for where, line in read_results(path):
         if (look := StoredLook.of(line, where)).added:
-            try:
-                score = float(line.get("score") or 0)
-            except (TypeError, ValueError):  # as a spreadsheet may save it; it is worked out again
-                score = 0
-            yield Line(look, score, str(line.get("status", "ok")))
+            score, approval = _number(line.get("score")), _number(line.get("approval"))
+            yield Line(look, score or 0, str(line.get("status", "ok")), approval)
+
+
+def _number(cell: Any) -> float | None:
+    """None for one that a spreadsheet has spoilt, since a night works it out again."""
+    try:
+        return float(cell)
+    except (TypeError, ValueError):
+        return None
 
 
 @dataclass(frozen=True)

@@ -15,8 +15,8 @@ from data_pipeline.catalog.audience import read_gender
 from data_pipeline.catalog.catalog import Catalog
 from data_pipeline.catalog.categories import CATEGORIES, category_code
 from data_pipeline.catalog.cells import price_reader, read_stock
-from data_pipeline.catalog.columns import WEAR
-from data_pipeline.catalog.garments import EVERYDAY
+from data_pipeline.catalog.columns import GARMENT, WEAR
+from data_pipeline.catalog.garments import Garment
 from data_pipeline.catalog.products import with_columns
 from data_pipeline.io.errors import InputError
 from data_pipeline.io.tables import plain
@@ -48,15 +48,21 @@ def eligible(catalog: Catalog, rules: Rules) -> Bool[np.ndarray, "N"]:
 
 
 def with_attributes(catalog: Catalog, features: FeatureSet, rules: Rules) -> Catalog:
-    """With a column for each attribute that a rule names, unless the shop has its own."""
+    """With the roles that photos show, and a column for each attribute that a rule alone names."""
     chances = functools.partial(attributes.attributes_of, catalog, features)
-    if attributes.knows(features):  # a belly panel shows, where the shop's words may be silent
-        wears = catalog.column(WEAR)
-        for row in np.flatnonzero(
-            chances()[:, attributes.VALUES.index(("fit", "maternity"))] > 0.75
-        ):
-            wears[row] = "maternity" if wears[row] == EVERYDAY else wears[row]
-        catalog = dataclasses.replace(catalog, table=with_columns(catalog.table, **{WEAR: wears}))
+    if attributes.knows(features):
+        garments = list(catalog.garments)
+        for rule in attributes.TABLE["roles"]:
+            shown = chances()[:, attributes.VALUES.index(tuple(rule["value"]))] > rule["chance"]
+            for row in (
+                x
+                for x in np.flatnonzero(shown)
+                if rule["of"] in (garments[x].slot, garments[x].wear)
+            ):
+                name, wear = garments[row]
+                garments[row] = Garment(rule.get("garment", name), rule.get("wear", wear))
+        roles_shown = dict(zip((GARMENT, WEAR), zip(*garments, strict=True), strict=True))
+        catalog = dataclasses.replace(catalog, table=with_columns(catalog.table, **roles_shown))
     named = {
         plain(re.split("[<>!=]", condition)[0])
         for condition in (*rules.filters, *rules.match, *rules.sides)

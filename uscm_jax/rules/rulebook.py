@@ -1,6 +1,6 @@
 """Wearability and a shop's rules, turned into a constraint for the search.
 
-Axes: N items, G places in a look, C categories, B seeds.
+Axes: N items, G places in a look, B seeds.
 """
 
 import collections
@@ -11,23 +11,22 @@ from typing import NamedTuple, Self
 
 import jax
 import numpy as np
-from jaxtyping import Bool, Float, Int
+from jaxtyping import Bool, Int
 
 import mcts
 from data_pipeline.catalog import roles
 from data_pipeline.catalog.catalog import Catalog
 from data_pipeline.catalog.categories import CATEGORIES, CODE, category_code
-from data_pipeline.catalog.labels import first_rows
+from data_pipeline.catalog.columns import PHOTO_DIGEST
+from data_pipeline.catalog.labels import first_alike, first_rows
 from data_pipeline.catalog.roles import CATEGORY_OF, PLACE
 from data_pipeline.outfits.sets import EMPTY, padded
 from mcts.quotas import ANY
-from uscm_jax.core.terms import PLENTY, SCARCITY
 from uscm_jax.rules import eligibility
 from uscm_jax.rules.budget import costs
 from uscm_jax.rules.options import Rules
 from uscm_jax.rules.status import Status
 
-NEVER_OPTIONAL = ("tops", "bottoms", "shoes", "all-body", "other")
 _least_cost = jax.jit(mcts.Quotas.least_cost)
 
 
@@ -52,16 +51,22 @@ class Rulebook:
         marks, self.bars = eligibility.marks(catalog, rules)
         bars = self.bars if rules.apart else None
         self.quotas = mcts.Quotas(
-            self.places, _kinds(catalog, self.places), eligible, tags, cost, marks, bars
+            self.places,
+            _kinds(catalog, self.places),
+            eligible,
+            tags,
+            cost,
+            marks,
+            bars,
+            _twins(catalog, self.places),
         )
-        self._shown = ~catalog.is_external & ~catalog.flawed
+        shown = ~catalog.is_external & ~catalog.flawed
         self.in_catalogue: Bool[np.ndarray, "G"] = np.isin(
-            np.arange(len(PLACE)), self.places[self._shown]
+            np.arange(len(PLACE)), self.places[shown]
         )
         is_banned = CODE["shoes"] in (category_code(name, "ban") for name in rules.ban)
         self.wants_shoes = bool(self.in_catalogue[PLACE["shoes"]]) and not is_banned
         self._plans = functools.cache(self._plans_of)
-        self._scarcity = functools.cache(self._scarcity_of)
         self._values: dict[Plan, mcts.QuotaRules] = {}
 
     @functools.cached_property
@@ -91,13 +96,6 @@ class Rulebook:
         numbers = {plan: number for number, plan in enumerate(dict.fromkeys(plans))}
         rows = [numbers[plan] for plan in plans]
         return jax.tree.map(lambda *each: np.stack(each)[rows], *map(self._values_of, numbers))
-
-    def scarcity(self, plans: Sequence[Plan]) -> Float[np.ndarray, "B C"]:
-        """What more an optional piece must gain, where its category has few to choose from.
-
-        Stock is left out, so that a sale changes no other look.
-        """
-        return np.stack([self._scarcity(plan.tags, plan.barred) for plan in plans])
 
     def why_not(self, seed: Sequence[int], plan: Plan, max_items: int) -> tuple[Status, str]:
         """The status, and its message, of a seed that the search could not complete."""
@@ -188,13 +186,6 @@ class Rulebook:
             templates[~(templates[:, places] > 0).any(1), usual] = 1
         return templates
 
-    def _scarcity_of(self, tags: tuple[int, ...], barred: int) -> Float[np.ndarray, "C"]:
-        shown = self.quotas._replace(available=self._shown & (roles.MOST[self.places] > 0))
-        categories = self.catalog.categories[shown.fits(tags, barred, np.arange(len(self.catalog)))]
-        counts = np.bincount(categories, minlength=len(CODE)).clip(1, PLENTY)
-        halvings = np.ceil(np.log2(PLENTY / counts))
-        return (SCARCITY * halvings * ~np.isin(CATEGORIES, NEVER_OPTIONAL)).astype(np.float32)
-
 
 def _kinds(catalog: Catalog, places: Int[np.ndarray, "N"]) -> Int[np.ndarray, "N"]:
     """Hoops and studs are two subcategories, and one look has room for only one of them."""
@@ -204,6 +195,12 @@ def _kinds(catalog: Catalog, places: Int[np.ndarray, "N"]) -> Int[np.ndarray, "N
     )
     by_garment = (roles.MOST[places] > 1) & (garments != EMPTY)
     return first_rows(places, np.where(by_garment, len(places) + garments, catalog.kinds))
+
+
+def _twins(catalog: Catalog, places: Int[np.ndarray, "N"]) -> Int[np.ndarray, "N"] | None:
+    """Equal for a product that stands under two ids. Within one place, its kind says so already."""
+    first = first_alike(catalog.column(PHOTO_DIGEST))
+    return np.int32(first) if (places[first] != places).any() else None
 
 
 def _names(places: Bool[np.ndarray, "G"], joint: str) -> str:

@@ -74,8 +74,9 @@ def _of_roles(
     given: Int[np.ndarray, "R"],
     is_added: Bool[np.ndarray, "R S"],
 ) -> Int[np.ndarray, "R"]:
-    kinds = book.quotas.kind[looks]
-    is_twin = np.tril(kinds[:, :, None] == kinds[:, None], -1).any(2) & is_added
+    labels = (x[looks] for x in (book.quotas.kind, book.quotas.identity) if x is not None)
+    is_same = np.any([x[:, :, None] == x[:, None] for x in labels], axis=0)
+    is_twin = np.tril(is_same, -1).any(2) & is_added
     garments = book.catalog.garments
     found = np.zeros(len(looks), int)
     for at, (rows, size) in enumerate(zip(looks.tolist(), given.tolist(), strict=True)):

@@ -20,7 +20,11 @@ def features_for(model: OutfitModel, data: PreparedData, encoder: Identity | Non
         return FeatureSet(Identity("photos"), data.manifest.items, photos, "", RESNET_STAGES)
     suited = max(data.feature_sets, key=lambda x: bool(x.stages) == model.prefers_stages)
     features = data.features(encoder) if encoder else suited
-    return features.with_centres(data.catalog) if model.centred else features
+    return (
+        features.with_centres(data.catalog)
+        if model.centred or attributes.knows(features)
+        else features
+    )
 
 
 def features_of(run: Run, data: PreparedData) -> FeatureSet:

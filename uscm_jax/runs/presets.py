@@ -6,7 +6,7 @@ import numpy as np
 
 import mcts
 from data_pipeline.io.errors import InputError
-from uscm_jax.core.terms import LOG_OUTFITS, STARTER_SHARES
+from uscm_jax.core.terms import CRITIC_WEIGHT, LOG_OUTFITS, STARTER_SHARES
 from uscm_jax.models import baselines
 from uscm_jax.models.mcn import MCN
 from uscm_jax.models.style import StyledUSCM
@@ -83,7 +83,7 @@ PRESETS: dict[str, dict[str, Recipe]] = {
             learning_rate=1e-3,
             search=mcts.Config(simulations=6),
             prior_weight=0.5,
-            caution=1.5,
+            critic_weight=CRITIC_WEIGHT,
             rerank=100,
         ),
         **_uscm_sizes(USCM),

@@ -70,10 +70,11 @@ class Recipe:
 
     search: mcts.Config = dataclasses.field(default_factory=mcts.Config)  # suits the value's scale
     prior_weight: float = 0.0  # of the category prior in the search
-    caution: float = 0.0  # of the starter's clashes in the search, on top of the score's own
+    critic_weight: NotNegative = 0.0  # in the search; above 0, approval also decides what is weak
+    least_approval: Share = 0.7
     exact_up_to: int = 30_000  # products; a larger catalogue is retrieved from by clusters
     rerank: Count = 0  # how many of the policy's suggestions the value looks at again
-    pass_mark: float | None = None  # a score that needs no revision; from validation when absent
+    pass_mark: float | None = None  # the least score, with no critic; from validation when absent
 
     def __post_init__(self) -> None:
         check_fields(self)

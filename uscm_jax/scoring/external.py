@@ -9,9 +9,10 @@ import numpy as np
 import pyarrow as pa
 from jaxtyping import Shaped
 
+from data_pipeline.catalog import colours
 from data_pipeline.catalog.catalog import Catalog
 from data_pipeline.catalog.categories import CATEGORIES, category_code
-from data_pipeline.catalog.columns import EXTERNAL
+from data_pipeline.catalog.columns import COLOURS, EXTERNAL
 from data_pipeline.catalog.photos import Photos
 from data_pipeline.encoders import load_encoder
 from data_pipeline.encoders.encoding import encoded
@@ -19,7 +20,8 @@ from data_pipeline.encoders.guessing import guess_categories
 from data_pipeline.io.errors import InputError
 from data_pipeline.store.prepared import FeatureSet
 from uscm_jax.runs.inputs import items_for
-from uscm_jax.scoring.index import Index, embed_items
+from uscm_jax.scoring.index import Index, embed_items, embed_pieces
+from uscm_jax.taste.measurements import Products
 
 
 class ExternalItem(NamedTuple):
@@ -65,6 +67,7 @@ def with_external(catalog: Catalog, external: Sequence[ExternalItem], room: int)
         "id": [item.id for item in external],
         "image": [str(item.photo.absolute()) for item in external],
         "category": [item.category for item in external] + ["other"] * room,
+        COLOURS: [colours.measure(item.photo) for item in external],
         EXTERNAL: ["yes"] * room,
     }
     table = catalog.table
@@ -83,5 +86,7 @@ def with_external_rows(
     rows = np.arange(index.size, len(catalog))
     known = [item.features for item in external] or like.values[:1]
     values = np.resize(known, (len(rows), len(known[0]))).astype(like.values.dtype)
-    items = items_for(index.model, catalog.take(rows), dataclasses.replace(like, values=values))
-    return index.extended(embed_items(index.model, index.variables, items))
+    added, features = catalog.take(rows), dataclasses.replace(like, values=values)
+    more = embed_items(index.model, index.variables, items_for(index.model, added, features))
+    pieces = index.critic and embed_pieces(index.critic, Products.of(added, features))
+    return index.extended(more._replace(pieces=pieces))

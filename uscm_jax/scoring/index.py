@@ -1,5 +1,6 @@
 """A model with its embedded catalogue: the one place where sets are scored outside training."""
 
+import dataclasses
 import functools
 import hashlib
 import math
@@ -20,6 +21,8 @@ from data_pipeline.io.files import fingerprint
 from data_pipeline.outfits.sets import EMPTY, MAX_ITEMS, padded, sizes
 from mcts.library import CHUNK_ITEMS
 from uscm_jax.models.base import Items, ModelOutput, OutfitModel, Sets
+from uscm_jax.taste import critic
+from uscm_jax.taste.measurements import Products, measured
 
 ITEM_BLOCK, PHOTO_BLOCK = 2048, 8
 SET_BLOCKS = (16, 512)  # few shapes, so few compilations
@@ -27,17 +30,22 @@ PLACES = (6, 8, 16, MAX_ITEMS)
 
 
 class Embedding(NamedTuple):
-    """All that is derived from a model for each of N items."""
+    """All that is derived for each of N items."""
 
     embedded: PyTree  # of [N, ...]
     latents: Float[Any, "N D"]  # with a policy head
     popularity: Float[Any, "N"]  # where the model guesses it
+    pieces: Int[Any, "N _"] = None  # the critic's table, where the features have one
 
 
 def embed_items(model: OutfitModel, variables: PyTree, items: Items) -> Embedding:
     """Runs the item pathway over raw items, which may be memory-mapped."""
     block = PHOTO_BLOCK if model.reads_photos else ITEM_BLOCK
     return in_blocks(functools.partial(_embed_block, model, variables), items, block)
+
+
+def embed_pieces(variables: PyTree, products: Products) -> Int[np.ndarray, "N _"]:
+    return in_blocks(functools.partial(_pieces_block, variables), products, ITEM_BLOCK)
 
 
 def embedding_shapes(model: OutfitModel, variables: PyTree, items: Items) -> Embedding:
@@ -59,6 +67,7 @@ class Index:
     variables: PyTree
     embedding: Embedding
     signature: str = ""  # a fingerprint of all that decided the embedding
+    critic: PyTree = None  # its variables
 
     @functools.cached_property
     def weights(self) -> tuple[Any, Any]:
@@ -68,9 +77,24 @@ class Index:
     @functools.cached_property
     def library(self) -> mcts.Library:
         """The items' latents, blank without a policy, and any popularity as their own score."""
-        _, latents, popularity = self.embedding
+        latents, popularity = self.embedding.latents, self.embedding.popularity
         scores = None if popularity is None else popularity[None]
-        latents = np.zeros((self.size, 1)) if latents is None else latents
+        return self._library(np.zeros((self.size, 1)) if latents is None else latents, scores)
+
+    @functools.cached_property
+    def critic_weights(self) -> tuple[Any, Any]:
+        return jax.device_put(({"params": self.critic["params"]}, self.embedding.pieces))
+
+    @functools.cached_property
+    def joint_library(self) -> mcts.Library:
+        return self._library(self.joint_latents())
+
+    def joint_latents(self) -> Float[np.ndarray, "N _"]:
+        """The model's, and then the critic's."""
+        keys = in_blocks(_critic_latents, self.embedding.pieces, ITEM_BLOCK)
+        return np.hstack([self.embedding.latents, keys])
+
+    def _library(self, latents: Float[np.ndarray, "N D"], scores: Any = None) -> mcts.Library:
         return mcts.Library.build(
             np.asarray(latents, jnp.dtype(self.model.dtype)),
             scores=scores,
@@ -84,32 +108,34 @@ class Index:
     def extended(self, more: Embedding) -> "Index":
         """With further items, whose rows follow the catalogue's."""
         joined = jax.tree.map(lambda *parts: np.concatenate(parts), self.embedding, more)
-        return Index(
-            self.model, self.variables, joined, fingerprint(self.signature, array_digest(more))
-        )
+        signature = fingerprint(self.signature, array_digest(more))
+        return dataclasses.replace(self, embedding=joined, signature=signature)
 
     def evaluate(self, sets: Int[np.ndarray, "R S"]) -> ModelOutput:
         """Value [R] and intent [R, D] of sets of catalogue rows [R, S], as NumPy arrays."""
-        return self._evaluated(sets, _evaluate_block)
+        return _each(sets, lambda x: _evaluate_block(self.model, x.size + len(x), self.weights, x))
 
     def values(self, sets: Int[np.ndarray, "R S"]) -> Float[np.ndarray, "R"]:
         """The same values, without the work and the memory of the intents."""
-        return self._evaluated(sets, _value_block)
+        return _each(sets, lambda x: _value_block(self.model, x.size + len(x), self.weights, x))
 
     def scores(self, sets: Sequence[Sequence[int]]) -> list[float]:
         return self.values(padded(sets)).tolist() if sets else []
 
-    def _evaluated(self, sets: Int[np.ndarray, "R S"], program: Callable[..., PyTree]) -> PyTree:
-        def of_block(rows: np.ndarray) -> PyTree:
-            return program(self.model, rows.size + len(rows), self.weights, rows)
+    def approvals(self, sets: Int[np.ndarray, "R S"]) -> Float[np.ndarray, "R"]:
+        return _each(sets, functools.partial(_approval_block, self.critic_weights))
 
-        parts, places = [], []
-        # In the order that the search has them, so that rounding ignores the order too.
-        for chosen, part in by_size(of_block, -np.sort(-sets)):
-            parts.append(part)
-            places.append(chosen)
-        order = np.argsort(np.concatenate(places))
-        return jax.tree.map(lambda *part: np.concatenate(part)[order], *parts)
+    def critique(self, sets: Int[np.ndarray, "R S"]) -> critic.Critique:
+        """Its terms follow the sets' own places."""
+        block = SET_BLOCKS[len(sets) > 4 * SET_BLOCKS[0] and sets.shape[1] <= 8]
+        return in_blocks(functools.partial(_critique_block, *self.critic_weights), sets, block)
+
+
+def _each(sets: Int[np.ndarray, "R S"], program: Callable[[np.ndarray], PyTree]) -> PyTree:
+    # In the order that the search has them, so that rounding ignores the order too.
+    places, parts = zip(*by_size(program, -np.sort(-sets)), strict=True)
+    order = np.argsort(np.concatenate(places))
+    return jax.tree.map(lambda *part: np.concatenate(part)[order], *parts)
 
 
 def by_size(
@@ -154,5 +180,19 @@ def _value_block(
     return evaluate_sets(model, tokens, weights, sets).value
 
 
+@compiled
+def _pieces_block(variables: PyTree, products: Products) -> Int[Array, "U _"]:
+    items = measured(variables["frozen"], products)
+    table = critic.Critic().bind({"params": variables["params"]}).embed(items, False)
+    return jnp.round(table * critic.STEP).astype(jnp.int16)
+
+
+@compiled
+def _approval_block(weights: PyTree, sets: Int[Array, "R S"]) -> Any:
+    return critic.Critic().apply(*weights, sets, method="approval")
+
+
+_critique_block = compiled(critic.Critic().apply)
+_critic_latents = compiled(critic.latents)
 _embed_block = compiled(_embed, static_argnums=0)
 _evaluate_block = compiled(evaluate_sets, static_argnums=(0, 1))

@@ -23,7 +23,16 @@ from uscm_jax.runs.inputs import features_of, items_for
 from uscm_jax.runs.recipe import Recipe
 from uscm_jax.runs.run import Run
 from uscm_jax.runs.seen import Seen
-from uscm_jax.scoring.index import Embedding, Index, array_digest, embed_items, embedding_shapes
+from uscm_jax.scoring.index import (
+    Embedding,
+    Index,
+    array_digest,
+    embed_items,
+    embed_pieces,
+    embedding_shapes,
+)
+from uscm_jax.taste import attributes, critic
+from uscm_jax.taste.measurements import Products
 
 KEPT_EMBEDDINGS = 4
 
@@ -44,22 +53,26 @@ def load_index(run: Run, data: PreparedData, dtype: Dtype = "float32") -> Index:
     model = recipe.blended
     variables = narrow_kernels(run.variables, dtype)
     items = items_for(model, data.catalog, features)
-    arrays = array_digest(
-        (variables, items.category, items.metadata, features.centres if model.centred else None)
-    )
+    taught = critic.load(run.folder) if attributes.knows(features) else None
+    products = taught and Products.of(data.catalog, features)
+    read = products and (products.attributes, products.colours, products.roles, features.centres)
+    centres = features.centres if model.centred else None
+    arrays = array_digest((variables, items.category, items.metadata, centres, taught, read))
     signature = fingerprint(features.file, repr(model), arrays, training_digest())
     path = cache.folder() / "embeddings" / f"{signature}.safetensors"
-    embedding: Embedding | None
-    if type(recipe.model) not in MODELS.values():  # the signature does not cover its code
+    pieces = taught and jax.ShapeDtypeStruct((len(data.catalog), sum(critic.WIDTHS)), np.int16)
+    is_cached = type(recipe.model) in MODELS.values()  # the signature covers no other's code
+    shapes = embedding_shapes(model, variables, items)._replace(pieces=pieces)
+    if not is_cached or (embedding := _read(path, shapes)) is None:
         embedding = embed_items(model, variables, items)
-    elif (embedding := _read(path, embedding_shapes(model, variables, items))) is None:
-        embedding = embed_items(model, variables, items)
-        with contextlib.suppress(OSError, SafetensorError):  # a full cache costs only time
-            _write(path, embedding)
+        embedding = embedding._replace(pieces=products and embed_pieces(taught, products))
+        if is_cached:
+            with contextlib.suppress(OSError, SafetensorError):  # a full cache costs only time
+                _write(path, embedding)
     if recipe.starter_share and embedding.popularity is not None:
         seen = Seen.read(run.folder).has_items(data.catalog)
         embedding = embedding._replace(popularity=_fair_to_arrivals(embedding.popularity, seen))
-    return Index(model, variables, embedding, signature)
+    return Index(model, variables, embedding, signature, taught)
 
 
 def _fair_to_arrivals(

@@ -42,7 +42,8 @@ def judging_routes(
         """The night's looks that have no verdict yet, the most doubtful first."""
         waiting = list(night.waiting(service.catalog, ledger.verdicts(service.catalog.rows)))
         looks = [
-            line(x.look) | {"score": x.score, "status": x.status} for x in waiting[offset:][:limit]
+            line(x.look) | {"score": x.score, "status": x.status, "approval": x.approval}
+            for x in waiting[offset:][:limit]
         ]
         return listed(looks) | {"waiting": len(waiting), "total": len(night.queue(service.catalog))}
 

@@ -43,4 +43,4 @@ class LooksFile:
         by_seed = collections.defaultdict[frozenset, dict[StoredLook, float]](dict)
         for line in (x for x in lines if x.is_ok):
             by_seed[products(line.look.seed, catalog.rows)][line.look] = line.score
-        return sorted(lines, key=lambda x: (x.is_ok, x.score)), by_seed
+        return sorted(lines, key=lambda x: (x.is_ok, x.approval or 0, x.score)), by_seed

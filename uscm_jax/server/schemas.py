@@ -41,7 +41,7 @@ class Suggest(Ruled):
 
 class Revise(Ruled):
     locked: Ids = Field([], description="Ids that must stay.")
-    threshold: float | None = Field(None, description="The score to reach; else the pass mark.")
+    threshold: float | None = Field(None, description="A score to reach, in place of being fit.")
     max_swaps: int = Field(3, ge=0, le=8, description="The most items to replace.")
 
 

@@ -53,7 +53,7 @@ class Service:
             "has_prices": bool(np.isfinite(stylist.catalog.prices).any()),
             "reads_words": stylist.features.has_text_tower,
             "takes_photos": stylist.features.is_reproducible,
-            "pass_mark": stylist.pass_mark,
+            "pass_mark": stylist.run.pass_mark,
         }
 
     def find(self, words: str, category: str, offset: int, limit: int) -> Answer:
@@ -87,13 +87,7 @@ class Service:
 
     def score(self, _: Keywords, requests: Sequence[schemas.Outfit]) -> list[Answer]:
         stylist, outfits = self._for(requests)
-        judged = zip(
-            outfits, stylist.score(outfits, where=_where), stylist.faults(outfits), strict=True
-        )
-        return [
-            {"items": items, "score": round(score, 4), "unwearable": fault}
-            for items, score, fault in judged
-        ]
+        return [{**x} for x in stylist.standard.lines(outfits, stylist.rows(outfits, _where))]
 
     def suggest(self, options: Keywords, requests: Sequence[schemas.Suggest]) -> list[Answer]:
         stylist, outfits = self._for(requests)

@@ -91,7 +91,7 @@ def phrases_of(category: str) -> list[tuple[str, list[tuple[str, str]]]]:
                     next(iter(TABLE["words"][x])),
                 ),
             )
-            for x in ("season", "occasion", "fit")
+            for x in ("season", "occasion", "fit", "layer")
         ]
         phrases += [(example, values) for example in listed(examples)]
     return phrases

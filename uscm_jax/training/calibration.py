@@ -11,12 +11,13 @@ from data_pipeline.outfits.questions import draw_seeds
 from data_pipeline.outfits.sets import EMPTY, padded
 from uscm_jax.generation.job import Job
 from uscm_jax.generation.search import Search
-from uscm_jax.generation.steering import steering_of
+from uscm_jax.generation.steering import Steering
 from uscm_jax.models.category_prior import CategoryPrior, category_counts, reached
 from uscm_jax.rules.options import USUAL
 from uscm_jax.rules.rulebook import Rulebook
 from uscm_jax.runs.recipe import Recipe
 from uscm_jax.scoring.index import Index
+from uscm_jax.scoring.standard import Standard
 
 SEEDS, ROUNDS = 512, 12
 FORCED = [CODE[name] for name in ("tops", "bottoms", "shoes")]  # the rules settle the first of each
@@ -32,7 +33,8 @@ def calibrated_prior(
     """From the training outfits, tried on seeds from the valid ones.
 
     A search seeks the likeliest structure, and so overuses common categories. Each round makes
-    looks, and moves every level's weight against the log of its overuse.
+    looks, and moves every level's weight against the log of its overuse. The critic is left out, so
+    that the prior does not undo what it says of a second top or a bag.
     """
     categories = catalog.categories
     book = Rulebook(catalog, USUAL)
@@ -41,13 +43,14 @@ def calibrated_prior(
     rows = draw_seeds((valid if len(valid) else training)[:SEEDS], categories)
     seeds = [catalog.ids_of(seed) for seed in rows if seed[0] != EMPTY]
     wanted = np.asarray(reached(counts)).mean(0)
-    wanted[CODE["tops"], 1] /= 2  # two tops are the commonest flaw that blind judges find
     most = np.equal.outer(CATEGORIES, roles.CATEGORY_OF) @ (roles.MOST * book.in_catalogue)
     free = np.minimum(most, 2)[:, None] > np.arange(wanted.shape[1])
     free[FORCED, 0] = False
     for number in range(ROUNDS if seeds else 0):
-        search = Search(index, steering_of(recipe, catalog, prior), book)
-        job = Job(search=search, catalog=catalog, seeds=seeds, config=recipe.search)
+        search = Search(index, Steering(categories, prior), book)
+        job = Job(
+            search=search, standard=Standard(index, catalog), seeds=seeds, config=recipe.search
+        )
         made = padded([[catalog.rows[item] for item in look.items] for look in job])
         used = np.asarray(reached(category_counts(made, categories))).mean(0)
         overuse = np.clip(np.log((used + 0.01) / (wanted + 0.01)), -1, 1)

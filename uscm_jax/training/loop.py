@@ -11,6 +11,7 @@ import numpy as np
 from jaxtyping import Bool, PyTree
 from tqdm import tqdm
 
+from data_pipeline.catalog.catalog import Catalog
 from data_pipeline.compute.precision import Dtype, fastest_dtype
 from data_pipeline.encoders import Identity
 from data_pipeline.io.errors import InputError
@@ -27,8 +28,10 @@ from uscm_jax.runs.run import Run
 from uscm_jax.runs.seen import Seen
 from uscm_jax.scoring.index import array_digest
 from uscm_jax.scoring.loading import load_index
-from uscm_jax.taste import attributes
+from uscm_jax.taste import attributes, critic
+from uscm_jax.taste.measurements import Products
 from uscm_jax.training.calibration import calibrated_prior
+from uscm_jax.training.critic import adapted, verdict_lines
 from uscm_jax.training.curves import curves_of
 from uscm_jax.training.examples import Examples
 from uscm_jax.training.step import State, schedule_of
@@ -107,6 +110,8 @@ def fit(
     )
     with runs.claim(out, fresh, seen) as manifest:
         if manifest.step < manifest.steps:
+            if attributes.knows(features) and devices.is_leader():
+                _teach_critic(out, parent, Path(verdicts) if verdicts else None, catalog, features)
             catalogue = items_for(recipe.blended, catalog, features)
             items, (outfits, negatives) = renumbered(catalogue, training, rejected)
             known = jax.device_get(parent.variables) if parent else None
@@ -134,6 +139,18 @@ def _suited(recipe: Recipe, features: FeatureSet, is_styled: Bool[np.ndarray, "O
         outfits = np.where(is_styled, 1, BASKET_WORTH).sum()
         recipe = recipe.changed(starter_share=recipe.starter_share or starter_share(outfits))
     return recipe.changed(stages=features.stages)
+
+
+def _teach_critic(
+    out: Path, parent: Run | None, verdicts: Path | None, catalog: Catalog, features: FeatureSet
+) -> None:
+    """A run keeps a critic of its own if verdicts have taught it, or its parent."""
+    variables = critic.load(parent.folder if parent else None)
+    if lines := verdict_lines(verdicts, catalog.rows) if verdicts else []:
+        products = Products.of(catalog, features)
+        variables["params"] = adapted(variables, products, lines)
+    if lines or (parent and (parent.folder / critic.FILE).exists()):
+        critic.save(variables, out)
 
 
 def _train(

@@ -1,3 +1,4 @@
+import dataclasses
 import json
 
 import chex
@@ -83,7 +84,8 @@ def test_the_intruder_is_the_first_suspect_and_no_item_is_dropped(either, with_i
 )
 def test_the_sentence_claims_no_more_than_the_layers_support(stylist, layers, stages, ending):
     blame = Blame(np.zeros(1), np.array([[0, 1, 0]]), np.broadcast_to(layers, (1, 3, 3, 4)))
-    (found,) = diagnoses([stylist.catalog.ids[:3]], blame, 1.0, stylist.catalog, stages)
+    never = dataclasses.replace(stylist.standard, mark=np.inf)
+    (found,) = diagnoses([stylist.catalog.ids[:3]], blame, never, stages)
     assert found.summary.startswith(f"“{stylist.catalog.title(1)}”") and found.summary.endswith(
         ending
     )

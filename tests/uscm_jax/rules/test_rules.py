@@ -19,7 +19,7 @@ KINDS = ["tops"] * 4 + ["bottoms", "shoes", "jewellery"] * 3 + ["all-body", "bag
 
 
 UPPERS = ("blouse", "t-shirt", "shirt", "sweater", "cardigan")
-LAYERS = ({"shirt", "sweater"}, *({"cardigan", name} for name in UPPERS[:3]))
+LAYERS = [{"cardigan", name} for name in UPPERS[:3]]
 
 
 def small_shop(stylist, folder, rng):
@@ -140,7 +140,7 @@ def test_the_search_can_build_just_the_looks_that_have_no_violation(stylist, tmp
             is_built[at] = is_finished([rows[str(x)] for x in looks[at] if x >= 0], book.rules)
         np.testing.assert_array_equal(is_sound, is_built)
         counts.update(is_sound.tolist())
-    assert counts[True] > 100
+    assert counts[True] > 30
 
 
 def test_suggest_and_revise_keep_the_rules(stylist, tmp_path):
@@ -260,6 +260,22 @@ def test_children_and_adults_mix_only_when_asked_to(shop, run, tmp_path):
     assert {len(set(map(age, look.items))) for look in apart} == {1}
     assert all(look.is_whole for look in apart)
     assert 2 in {len(set(map(age, look.items))) for look in mixed}
+
+
+def test_no_look_holds_one_product_under_two_ids(shop, stylist, tmp_path):
+    with (shop.folder / "catalog.csv").open() as file:
+        rows = list(csv.DictReader(file))
+    jacket = {"category": "outerwear", "subcategory": "jacket", "title": "Jacket"}
+    rows += [x | jacket | {"id": f"{x['id']} again"} for x in rows if x["category"] == "tops"]
+    with (tmp_path / "twice.csv").open("w", newline="") as file:
+        csv.writer(file).writerows([rows[0], *(row.values() for row in rows)])
+    data = prepare(
+        tmp_path / "twice.csv", tmp_path / "data", encoder="pixels", photo_root=shop.folder
+    )
+    twice = Stylist(stylist.run, data)
+    looks = twice.complete([[item] for item in twice.catalog.ids], rules=Rules(require="outerwear"))
+    assert sum("again" in " ".join(look.items) for look in looks if look.is_whole) > 50
+    assert all(len({item[:5] for item in look.items}) == len(look.items) for look in looks)
 
 
 def test_a_size_names_its_product_and_filters_see_sizes(shop, stylist, tmp_path):

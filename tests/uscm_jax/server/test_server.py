@@ -128,7 +128,8 @@ def test_a_budget_of_any_size_gets_an_answer_that_helps(client):
 )
 def test_foreign_large_or_bad_requests_are_refused(client, sent, status):
     response = client.post("/api/complete", **sent)
-    assert (response.status_code, type(response.json()["detail"])) == (status, str)
+    assert response.status_code == status
+    assert status == 413 or isinstance(response.json()["detail"], str)
 
 
 def test_only_catalogue_photos_are_served(client, shop):

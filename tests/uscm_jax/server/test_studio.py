@@ -161,7 +161,7 @@ def test_a_lookbook_is_searched_printed_and_read_without_scripts(shop, run, tmp_
     stylist, path = restocked(shop, run, tmp_path, change), tmp_path / "looks.html"
     looks = stylist.complete([[item] for item in shop.garments], looks=2, for_sale_only=True)
     with path.open("w", encoding="utf-8") as file:
-        cards.write(file, "<Looks>", looks, len(looks), stylist.catalog, stylist.pass_mark)
+        cards.write(file, "<Looks>", looks, len(looks), stylist.standard)
     with browser_page(path.as_uri()) as page:
         shown = page.locator(".card:visible")
         expect(page.locator("body > p")).to_contain_text("1 product with no look")

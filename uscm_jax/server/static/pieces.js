@@ -5,6 +5,7 @@ export const shop = await api("shop");
 export const pieces = new Map(); // all that the server has described, by id
 export const learn = (more) => Object.values(more).forEach((piece) => pieces.set(piece.id, piece));
 export const money = (amount) => amount.toLocaleString("en", { minimumFractionDigits: 2, maximumFractionDigits: 2 });
+export const percent = (share) => `${Math.floor(100 * share + 1e-6)}%`;
 export const worn = (items) => items.toSorted((a, b) => pieces.get(a).place - pieces.get(b).place);
 
 export function tile(tag, id, properties, ...extras) {
@@ -16,13 +17,14 @@ export function tile(tag, id, properties, ...extras) {
   return make(tag, { className: "tile", title: id, ...properties }, photo, title, make("small", {}, detail.join(", ")), ...extras);
 }
 
-export function heading(name, { items, score, unwearable }, budget) {
+export function heading(name, { items, score, approval, passes, unwearable }, budget) {
   const sold = items.map((id) => pieces.get(id)).filter((piece) => !piece.uploaded);
   const unpriced = sold.filter((piece) => piece.price === null).length;
   const total = Math.round(sold.reduce((sum, piece) => sum + (piece.price ?? 0), 0) * 1000) / 1000;
   const cost = unpriced ? `Total unknown: ${unpriced} without a price` : `Total ${money(total)}`;
-  const weak = unwearable || score < shop.pass_mark;
-  const verdict = unwearable ? `Cannot be worn: ${unwearable}` : `${weak ? "Weak" : "Strong"}, score ${score?.toFixed(1)}`;
+  const weak = !passes;
+  const merit = approval === null ? `score ${score?.toFixed(1)}` : `approval ${percent(approval)}`;
+  const verdict = unwearable ? `Cannot be worn: ${unwearable}` : `${weak ? "Weak" : "Strong"}, ${merit}`;
   return make("h2", {}, [
     name,
     score !== undefined && make("span", { className: `verdict${weak ? " weak" : ""}` }, verdict),
@@ -81,9 +83,9 @@ export async function offerSwaps(items, leaving, rules, take) {
 
 /** The diagnosis as a remark, and as marks on the pieces. */
 export async function explained(items) {
-  const { summary, suspects, pairs, passes, unwearable } = await api("diagnose", { items });
+  const { summary, suspects, pairs, passes, reason, unwearable } = await api("diagnose", { items });
   const worst = pairs.find((pair) => pair.items.includes(suspects[0]));
-  const partner = worst.blame > 0 ? worst.items.find((id) => id !== suspects[0]) : "";
+  const partner = reason || worst.blame > 0 ? worst.items.find((id) => id !== suspects[0]) : "";
   return { remark: summary, marks: passes || unwearable ? {} : { [partner]: "Clashes", [suspects[0]]: "Weakest" } };
 }
 

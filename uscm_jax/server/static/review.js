@@ -9,7 +9,7 @@ async function load() {
   sessionStorage.steps = JSON.stringify(steps.filter(Boolean));
   const answer = await api(`review?offset=${skipped}`);
   learn(answer.pieces);
-  look = answer.looks[0] && { ...answer.looks[0], marks: Object.fromEntries(answer.looks[0].seed.map((id) => [id, "For"])) };
+  look = answer.looks[0] && { ...answer.looks[0], passes: answer.looks[0].status === "ok", marks: Object.fromEntries(answer.looks[0].seed.map((id) => [id, "For"])) };
   const count = (number) => number.toLocaleString("en");
   const left = `${count(answer.waiting)} of ${count(answer.total)} looks are waiting, the most doubtful first.`;
   element("progress").textContent = left + (skipped ? ` You skipped ${skipped}.` : "");

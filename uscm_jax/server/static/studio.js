@@ -1,7 +1,7 @@
 import { amountOf } from "./amounts.js";
 import { act, api, button, element, make, sentence, tell } from "./common.js";
 import { isKept, loadKeepers, setKept, showKeepers } from "./keepers.js";
-import { explained, heading, learn, marked, money, offerSwaps, pieces, rove, shop, showDialog, tile, worn } from "./pieces.js";
+import { explained, heading, learn, marked, money, offerSwaps, percent, pieces, rove, shop, showDialog, tile, worn } from "./pieces.js";
 
 const LOOKS = 4;
 const MOST_PIECES = 6;
@@ -66,7 +66,7 @@ const addPhoto = (file) => file && (shop.reads_words ? upload(file) : askCategor
 
 // Looks
 
-const fresh = (look, locked) => ({ ...look, locked: [...locked], refused: [], marks: {}, unwearable: null });
+const fresh = (look, locked) => ({ passes: look.status === "ok", ...look, locked: [...locked], refused: [], marks: {}, unwearable: null });
 
 async function complete(items, look) {
   const asked = { items, looks: LOOKS, prompt: element("prompt").value, rules: rules(look), random_seed: look ? ++draws : 0 };
@@ -95,7 +95,7 @@ async function restyle(look) {
   const isNew = (option) => !looks.some((shown) => keyOf(shown) === keyOf(option));
   for (let tries = 0; tries < 3; tries++) {
     const found = (await complete(look.locked, look)).find(isNew);
-    if (found) return edit(look, { items: found.items, score: found.score, unwearable: null });
+    if (found) return edit(look, await api("score", { items: found.items }));
   }
   look.remark = "No other look was found around the locked pieces.";
 }
@@ -106,7 +106,8 @@ async function mend(look) {
   learn(answer.pieces);
   const swaps = answer.swaps.map((swap) => `“${pieces.get(swap.out).title}” for “${pieces.get(swap.in).title}”`);
   const stuck = look.locked.length === look.items.length ? "Every piece is locked." : "No swap of an unlocked piece helps.";
-  const change = `Swapped ${swaps.join(", and ")}: from ${answer.score_before.toFixed(1)} to ${answer.score.toFixed(1)}.`;
+  const merits = answer.approval === null ? [answer.score_before, answer.score].map((x) => x.toFixed(1)) : [answer.approval_before, answer.approval].map(percent);
+  const change = `Swapped ${swaps.join(", and ")}: from ${merits.join(" to ")}.`;
   const marks = Object.fromEntries(answer.swaps.map((swap) => [swap.in, "New"]));
   const told = swaps.length ? `${remark} ${change}` : answer.passes ? "This look is good as it is." : `${remark} ${stuck}`;
   edit(look, { ...(await api("score", { items: answer.items })), marks, remark: told });

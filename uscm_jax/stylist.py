@@ -77,7 +77,7 @@ class Stylist:
         self.attributor = Attributor(index)
         recipe = self.run.recipe
         by_critic = bool(recipe.critic_weight and index.critic)
-        mark = recipe.least_approval if by_critic else self.run.pass_mark
+        mark = recipe.least_approval if by_critic else self.pass_mark
         self.standard = Standard(index, catalog, mark, by_critic)
         self._reviser = Reviser(self.attributor, catalog, recipe.critic_weight)
         self.rulebook = functools.lru_cache(8)(self._rulebook)
@@ -96,6 +96,15 @@ class Stylist:
         if prompt:
             steering = prompted(steering, prompt, self.catalog, self.features)
         return Search(self.index, steering, book, recipe.exact_up_to)
+
+    @functools.cached_property
+    def pass_mark(self) -> float:
+        """The least score of a fit look, where no critic decides.
+
+        Where the starter has taken over, as in a new season, the score has the starter's scale.
+        """
+        is_own = recipe_on(self.run, self.data.catalog) == self.run.recipe
+        return (self.run if is_own else Run.open(None)).pass_mark
 
     @classmethod
     def load(

@@ -17,6 +17,7 @@ class Attempt(NamedTuple):
     kept: tuple[int, ...] = ()  # in a repair: the added pieces that stay,
     size: int = 0  # how large the look was,
     emptied: tuple[int, ...] = ()  # and the places of those that left
+    retry: int = 0  # of a look that was weak
 
 
 def seed_keys(
@@ -36,7 +37,7 @@ def intent_noise(
     whim: float, retries: Int[np.ndarray, "B"], keys: Int[np.ndarray, "B 2"], width: int
 ) -> Float[np.ndarray, "B D"]:
     """Sampling only chooses among a few candidates. Later attempts are offered other ones."""
-    spreads = np.sqrt((whim**2 + SHAKE**2 * np.maximum(retries, 0)) / width)
+    spreads = np.sqrt((whim**2 + SHAKE**2 * retries) / width)
     noise = np.zeros((len(keys), width), np.float32)
     for row in np.flatnonzero(spreads):
         noise[row] = np.random.default_rng(keys[row]).normal(0, spreads[row], width)

@@ -13,6 +13,7 @@ import mcts
 from data_pipeline.catalog.catalog import Catalog
 from data_pipeline.catalog.garments import NOT_WORN
 from data_pipeline.outfits.sets import EMPTY, padded
+from uscm_jax.core.terms import AIMED_APPROVAL, MENDS
 from uscm_jax.generation.attempts import Attempt, intent_noise, seed_keys
 from uscm_jax.generation.cap import Cap
 from uscm_jax.generation.looks import Look
@@ -25,7 +26,6 @@ from uscm_jax.rules.status import Status
 from uscm_jax.scoring.standard import Standard
 
 RETRIES_AT_ONCE = 32
-WEAK_RETRIES = 3
 NO_PLAN = Plan((), 0, 0)
 
 
@@ -58,8 +58,7 @@ class Job:
         shards = self.options.shards
         count = len(self.seeds)
         own = self.seeds[count * shard // shards : count * (shard + 1) // shards]
-        retries = WEAK_RETRIES if self.standard.by_critic else 0
-        found = [Variations(x, self.options.looks, retries, failure=self._refusal(x)) for x in own]
+        found = [Variations(x, self.options.looks, failure=self._refusal(x)) for x in own]
         cap = Cap.start(self.catalog, self.options)
         self.carry_over(found, cap)
         return found, cap
@@ -110,9 +109,8 @@ class Job:
         while due := [(x, each) for x in seeds if x.is_open for each in x.next_attempts()]:
             found = self._within_cap([attempt for _, attempt in due], cap)
             for (seed, attempt), look in zip(due, found, strict=True):
-                if taken := seed.takes(attempt, look, self.resemblance):
-                    cap.charge(taken)
-            self._plan_retries(seeds)
+                if seed.takes(attempt, look, self.resemblance):
+                    cap.charge(look)
         lines = [seed.lines() for seed in seeds]
         bare = [looks for looks in lines if not looks[-1].is_whole]
         rows = [self.catalog.rows_of(looks[0].seed, "seed") for looks in bare]
@@ -120,42 +118,53 @@ class Job:
             looks[-1] = dataclasses.replace(looks[-1], score=score)
         return lines
 
-    def _plan_retries(self, seeds: Sequence[Variations]) -> None:
-        """A weak look is grown again without its most blamed piece, now that the rest are known."""
-        weak = [
-            (x, x.weak) for x in seeds if x.weak and x.is_open and not x.looks and not x.repairs
-        ]
-        if not weak:
-            return
-        sets = [self.catalog.rows_of(look.items, "look") for _, look in weak]
-        blames = self.standard.blame(padded(sets, self.options.max_items))
-        for (seed, _), rows, blame in zip(weak, sets, blames, strict=True):
-            added = np.argsort(-blame[len(seed.seed) : len(rows)]) + len(seed.seed)
-            kept = tuple(rows[at] for at in sorted(added[1 + seed.retried :]))
-            seed.repairs = (Attempt(seed.seed, seed.retried, kept),)
-
     def _within_cap(self, attempts: Sequence[Attempt], cap: Cap) -> Iterator[Look]:
         """In order. One that needs an item which earlier looks have used up is made again."""
-        small = min(self.batch, batch_size(RETRIES_AT_ONCE, self.config))
-        # The last few retries would leave a large batch nearly empty, turn after turn.
-        is_tail = 4 * len(attempts) < self.batch
-        found = self._grow(attempts, cap, small if is_tail else self.batch)
+        found = self._mended(attempts, cap)
         for place in range(len(found)):
             if cap.is_overdrawn_by(found[place]):
                 later = (at for at in range(place, len(found)) if cap.is_overdrawn_by(found[at]))
                 again = list(itertools.islice(later, RETRIES_AT_ONCE))
-                remade = self._grow([attempts[at] for at in again], cap, small)
+                remade = self._mended([attempts[at] for at in again], cap)
                 for at, look in zip(again, remade, strict=True):
                     found[at] = look
             yield found[place]
 
-    def _grow(self, attempts: Sequence[Attempt], cap: Cap, batch: int) -> list[Look]:
+    def _mended(self, attempts: Sequence[Attempt], cap: Cap) -> list[Look]:
+        """A doubtful first look is grown again, each time without one more of its worst pieces.
+
+        Those were chosen before the rest were known. The look with the most approval stays.
+        """
+        aim = max(AIMED_APPROVAL, self.standard.mark)
+        found = self._grow(attempts, cap)
+        firsts = [at for at, x in enumerate(attempts) if not (x.number or x.kept)]
+        for retry in range(1, MENDS + 1) if self.search.steering.critic else ():
+            if not (weak := [at for at in firsts if (found[at].approval or 1) < aim]):
+                break
+            sets = [self.catalog.rows_of(found[at].items, "look") for at in weak]
+            again = []
+            for at, rows, blame in zip(
+                weak, sets, self.standard.blame(padded(sets, self.options.max_items)), strict=True
+            ):
+                given = len(attempts[at].seed)
+                spared = given + np.sort(np.argsort(-blame[given : len(rows)])[retry:])
+                again.append(
+                    attempts[at]._replace(kept=tuple(rows[x] for x in spared), retry=retry)
+                )
+            for at, look in zip(weak, self._grow(again, cap), strict=True):
+                found[at] = max(found[at], look, key=lambda x: x.approval or 0)
+        return found
+
+    def _grow(self, attempts: Sequence[Attempt], cap: Cap) -> list[Look]:
         """Each attempt's look is the best among those of its plans."""
         book, left = self.search.book, cap.uses_left
         if book and left is not None:
             book = book.without(left <= 0)
             attempts = [x._replace(kept=tuple(y for y in x.kept if left[y] > 0)) for x in attempts]
         plans, seeds = self.seeds_of(attempts, book)
+        batch = self.batch
+        if 4 * len(attempts) < batch:  # a few retries would leave it nearly empty, turn after turn
+            batch = min(batch, batch_size(RETRIES_AT_ONCE, self.config))
         found = self.search.compose(seeds, self.config, batch, book=book)
         sets = [[row for row in items if row != EMPTY] for items in found.items.tolist()]
         each = zip(plans, sets, self.standard.ratings(sets), found.satisfied.tolist(), strict=True)
@@ -191,11 +200,13 @@ class Job:
         if book:
             seeds = seeds._replace(rules=book.for_seeds([plan for _, plan in plans]))
         samples = options.looks > 1 or bool(self.rejected)  # that is another program
-        if samples or self.standard.by_critic:
+        if samples or self.search.steering.critic:
             numbers = np.array([attempts[at].number for at, _ in plans])
             ids = list(map(self.catalog.ids_of, rows))
             keys = seed_keys(options.random_seed, ids, numbers.tolist())
-            retries = numbers - options.looks + 1
+            retries = np.maximum(
+                numbers - options.looks + 1, [attempts[at].retry for at, _ in plans]
+            )
             width = self.search.index.embedding.latents.shape[1]
             noise = intent_noise(self.search.steering.whim, retries, keys, width)
             seeds = seeds._replace(bias=noise)

@@ -18,12 +18,9 @@ class Variations:
 
     seed: Sequence[str]
     wanted: int
-    retries: int = 0  # that a weak look may have
     looks: tuple[Look, ...] = ()
     repairs: tuple[Attempt, ...] = ()
     failure: Look | None = None  # why there are no more
-    weak: Look | None = None  # the best so far, while it is tried again
-    retried: int = 0
     tried: int = 0
     spare: int = 0
 
@@ -40,28 +37,21 @@ class Variations:
         self.tried += len(numbers)
         return [Attempt(self.seed, number) for number in numbers]
 
-    def takes(self, attempt: Attempt, look: Look, resemblance: Resemblance) -> Look | None:
-        """The look that it has gained, if any. A weak one is kept only for a seed with no other."""
+    def takes(self, attempt: Attempt, look: Look, resemblance: Resemblance) -> bool:
+        """A weak look is kept only as the search's best for a seed that has no other."""
         if self.failure or (attempt.size and not look.is_ok):
-            return None
-        if look.is_whole and resemblance.is_rejected(look):
-            self.spare = SPARE_ATTEMPTS
-            if not self.weak:
-                return None
-            look = self.weak  # a retry that fails still counts
-        if look.is_ok:
-            if all(resemblance.differ(look, other) for other in self.looks):
-                self.looks += (look,)
-                return look
-        elif not (look.is_whole or self.weak):
+            return False
+        if not look.is_whole:
             self.failure = look
-        elif not self.looks and (self.weak or not attempt.number):
-            self.retried += bool(self.weak)
-            self.weak = max(self.weak or look, look, key=lambda x: x.approval or 0)
-            if self.retried >= self.retries:
-                self.looks, self.failure = (self.weak,), self.weak
-                return self.weak
-        return None
+        elif resemblance.is_rejected(look):
+            self.spare = SPARE_ATTEMPTS
+        elif (look.is_ok or not (self.looks or attempt.number)) and all(
+            resemblance.differ(look, other) for other in self.looks
+        ):
+            self.looks += (look,)
+            self.failure = None if look.is_ok else look
+            return True
+        return False
 
     def lines(self) -> list[Look]:
         if not self.looks:

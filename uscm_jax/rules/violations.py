@@ -43,7 +43,7 @@ def violations(
     barred[:, 1:] = np.bitwise_or.accumulate(book.bars[looks], axis=1)[:, :-1]
     found = is_added * (
         Violation.INELIGIBLE * ~quotas.available[looks]
-        + Violation.MISMATCHED * _mismatched(quotas.tags[looks], present, is_given)
+        + Violation.MISMATCHED * _mismatched(book, looks, is_given)
         + Violation.APART * (quotas.marks[looks] & barred != 0)
     )
 
@@ -59,13 +59,19 @@ def violations(
 
 
 def _mismatched(
-    tags: Int[np.ndarray, "R S M"], present: Bool[np.ndarray, "R S"], given: Bool[np.ndarray, "R S"]
+    book: Rulebook, looks: Int[np.ndarray, "R S"], is_given: Bool[np.ndarray, "R S"]
 ) -> Bool[np.ndarray, "R S"]:
-    """A look's tag is the commonest among its given pieces, or else among all."""
-    votes = np.where(given, tags.shape[1], present)[..., None] * (tags != ANY)
+    """A look's tag is the commonest among its given pieces.
+
+    All pieces settle it if none is given, and they settle the audience of a unisex seed too.
+    """
+    tags = book.quotas.tags[looks]
+    is_matched = np.arange(tags.shape[2])[::-1] < len(book.rules.match)
+    has_say = (looks != EMPTY)[..., None] & ~(is_matched & is_given[:, :1, None])
+    votes = np.where(is_given[..., None], looks.shape[1], has_say) * (tags != ANY)
     support = ((tags[:, :, None] == tags[:, None]) * votes[:, None]).sum(2)
     wanted = np.take_along_axis(tags, support.argmax(1, keepdims=True), axis=1)
-    return ((tags != wanted) & (tags != ANY)).any(2)
+    return ((tags != wanted) & (tags != ANY) & votes.any(1, keepdims=True)).any(2)
 
 
 def _of_roles(

@@ -66,9 +66,9 @@ def _from_version_2(stored: Json, _: Path) -> Json:
     """In version 2, every USCM had the settings of the style towers and of the starter."""
     recipe = stored["recipe"]
     model = recipe["model"]
-    # Our recipes had a category prior, and the critic has taken the place of their caution.
-    recipe.pop("caution", None)
-    recipe["critic_weight"] = CRITIC_WEIGHT if recipe["prior_weight"] else 0
+    # The critic has taken the place of caution. Version 1 had none, but only ours had a prior.
+    is_ours = recipe.pop("caution", recipe["prior_weight"])
+    recipe["critic_weight"] = CRITIC_WEIGHT if is_ours else 0
     recipe |= {x: model.pop(x) for x in ("starter_share", "phrases_only") if x in model}
     if not (model.get("towers") or model.get("word_buckets") or model.get("set_share", 1) != 1):
         for name in (

@@ -53,7 +53,8 @@ class Service:
             "has_prices": bool(np.isfinite(stylist.catalog.prices).any()),
             "reads_words": stylist.features.has_text_tower,
             "takes_photos": stylist.features.is_reproducible,
-            "pass_mark": stylist.run.pass_mark,
+            "pass_mark": stylist.pass_mark,
+            "least_approval": stylist.standard.mark if stylist.standard.by_critic else None,
         }
 
     def find(self, words: str, category: str, offset: int, limit: int) -> Answer:

@@ -39,7 +39,6 @@ TOO_SMALL_FOR_PATTERNS = ("sunglasses", "jewellery", "accessories")
 
 class Clash(NamedTuple):
     attribute: str
-    says: str
     costs: Float[np.ndarray, "K K"]  # symmetric
 
 
@@ -47,13 +46,13 @@ def places(attribute: str) -> Int[np.ndarray, "_"]:
     return np.flatnonzero([name == attribute for name, _ in VALUES])
 
 
-def _clash(attribute: str, between: list[str], cost: float, says: str) -> Clash:
+def _clash(attribute: str, between: list[str], cost: float) -> Clash:
     one, other = (
         np.array([x == attribute and value in listed(side) for x, value in VALUES])
         for side in between
     )
     meets = np.outer(one, other)
-    return Clash(attribute, says, np.float32(cost) * (meets | meets.T))
+    return Clash(attribute, np.float32(cost) * (meets | meets.T))
 
 
 CLASHES = [_clash(**entry) for entry in TABLE["clashes"]]

@@ -46,7 +46,7 @@ class Taste(NamedTuple):
         """The worst pair counts in full, however large the look, and each other adds a little."""
         traits = jnp.where(sets[..., None] != EMPTY, self.traits[sets], 0)
         vectors = pairs.members(self.vector, sets)
-        costs = traits @ attributes.COSTS @ traits.mT * unmatched(vectors @ vectors.mT)
+        costs = traits @ attributes.COSTS @ traits.mT * _unmatched(vectors @ vectors.mT)
         return jnp.sqrt(jnp.square(costs).sum((-2, -1)) / 2)
 
     def clashes_with(self, sets: Int[Array, "*R S"]) -> Float[Array, "*R T"]:
@@ -85,6 +85,6 @@ def joined_views(
     return jnp.concatenate([learnt / 2, unit(features) / 2**0.5], axis=1)
 
 
-def unmatched(cosines: Float[Any, "*P"]) -> Float[Any, "*P"]:
+def _unmatched(cosines: Float[Any, "*P"]) -> Float[Any, "*P"]:
     """1, falling to 0 for pieces so alike that they are a set, such as two in one print."""
     return ((MATCHED - cosines) / MATCHED_RAMP).clip(0, 1)

@@ -80,11 +80,11 @@ def fit(
     catalog = prepared.catalog
     dtype = dtype or fastest_dtype()
     training, is_styled, rejected = examples
-    recipe = (
-        recipe.changed(model=parent.recipe.model, starter_share=parent.recipe.starter_share)
-        if parent
-        else _suited(recipe, features, is_styled)
-    )
+    if parent:
+        kept = "model", "starter_share", "phrases_only"
+        recipe = recipe.changed(**{name: getattr(parent.recipe, name) for name in kept})
+    else:
+        recipe = _suited(recipe, features, is_styled)
     recipe = recipe.set({"steps": recipe.steps_for(len(training))})
     # A few outfits, or baskets, say little of the shape of a look.
     lender = parent or (Run.open(None) if recipe.starter_share and recipe.on_starter else None)
@@ -151,6 +151,8 @@ def _teach_critic(
         variables["params"] = adapted(variables, products, lines)
     if lines or (parent and (parent.folder / critic.FILE).exists()):
         critic.save(variables, out)
+    else:  # a start that was given up may have left one
+        (out / critic.FILE).unlink(missing_ok=True)
 
 
 def _train(

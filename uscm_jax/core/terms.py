@@ -18,7 +18,7 @@ MATCHED, MATCHED_RAMP = 0.62, 0.2  # pieces this alike are a set, so they cannot
 CRITIC_WEIGHT = 2.0  # in the default recipe
 RISK_COST = 16.0  # judges' preference goes by the risk's logarithm, whose slope this is at 0.06
 SAMENESS_COST = 0.25  # for two garments of one colour: that is safe, but a shop of it is dull
-STARTER_WHIM = 1.2  # noise on its intents, or every seed would get the same few safe pieces
+STARTER_WHIM = 1.3  # noise on its intents, or every seed would get the same few safe pieces
 AIMED_APPROVAL, MENDS = 0.9, 3  # a look under the first gets up to this many more tries
 
 PROMPT_PULL = 2.0  # on the policy, for each standard deviation of likeness to a prompt

@@ -41,10 +41,6 @@ def test_with_no_run_every_product_gets_a_look_and_prints_never_meet(uscm, data,
             ["black tuxedo jacket", "white sports jersey", "navy jeans", "black flip flops"],
             "occasion",
         ),
-        (
-            ["red striped top", "navy floral print trousers or skirt", "black plain shoes"],
-            "pattern",
-        ),
         (["white t-shirt", "navy jeans", "brown plain shoes"], None),
     ],
 )

@@ -5,7 +5,7 @@ import chex
 import jax
 import numpy as np
 import pytest
-from shops import is_wearable
+from shops import first_of, is_wearable
 
 from data_pipeline.outfits.sets import padded
 from data_pipeline.sources.wardrobe import harmony
@@ -82,13 +82,14 @@ def test_the_intruder_is_the_first_suspect_and_no_item_is_dropped(either, with_i
         ([-1, 0, 0, 0], True, "though it clashes with no single other."),
     ],
 )
-def test_the_sentence_claims_no_more_than_the_layers_support(stylist, layers, stages, ending):
+def test_the_sentence_claims_no_more_than_the_layers_support(shop, stylist, layers, stages, ending):
     blame = Blame(np.zeros(1), np.array([[0, 1, 0]]), np.broadcast_to(layers, (1, 3, 3, 4)))
+    outfit = first_of(shop, "tops", "bottoms", "shoes")
     never = dataclasses.replace(stylist.standard, mark=np.inf)
-    (found,) = diagnoses([stylist.catalog.ids[:3]], blame, never, stages)
-    assert found.summary.startswith(f"“{stylist.catalog.title(1)}”") and found.summary.endswith(
-        ending
-    )
+    (found,) = diagnoses([outfit], blame, never, stages)
+    assert found.summary.startswith(
+        f"“{stylist.catalog.title(stylist.catalog.rows[outfit[1]])}”"
+    ) and found.summary.endswith(ending)
 
 
 def test_revision_mends_weak_outfits_within_the_rules(shop, either, with_intruders):

@@ -84,8 +84,10 @@ def test_the_critic_steers_our_search_and_not_the_papers(starter, seeds):
     )
 
 
-def test_approval_decides_what_is_weak_and_a_weak_look_is_tried_again(starter, seeds):
-    first = np.array([x.approval for x in with_recipe(starter, least_approval=0.0).complete(seeds)])
+def test_approval_decides_what_is_weak_and_a_weak_look_is_tried_again(starter, seeds, monkeypatch):
+    with monkeypatch.context() as patch:
+        patch.setattr("uscm_jax.generation.job.MENDS", 0)
+        first = np.array([look.approval for look in starter.complete(seeds)])
     mark = float(np.median(first))
     looks = with_recipe(starter, least_approval=mark).complete(seeds)
     again = np.array([look.approval for look in looks])

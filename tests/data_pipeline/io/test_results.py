@@ -10,6 +10,7 @@ from uscm_jax.editing.revision import RevisionLine
 def test_parquet_has_one_schema_whatever_comes_first(tmp_path, monkeypatch):
     monkeypatch.setattr(results, "ROW_GROUP", 1)
     line = RevisionLine(items=[], score=1, score_before=0.5, passes=True, swaps=[])
+    line |= {"approval": None, "approval_before": None}
     lines = [line, line | {"swaps": [{"out": "a", "in": "b"}]}]
     for name, some in {"none": [], "some": lines}.items():
         results.write_results(some, RevisionLine, tmp_path / f"{name}.parquet")

@@ -196,7 +196,7 @@ def test_a_diagnosis_of_four_layers_names_its_photos_and_frames_only_a_fault(sty
         [items], threshold=99
     )
     with path.open("w", encoding="utf-8") as file:
-        cards.write(file, "Why", found, 4, stylist.catalog, 0.0)
+        cards.write(file, "Why", found, 4, stylist.standard)
     with browser_page(path.as_uri()) as page:
         weak, passing, locked, _ = page.locator("article").all()
         page.shoot("diagnosis")

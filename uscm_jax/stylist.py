@@ -92,7 +92,7 @@ class Stylist:
         if rules != "none":
             book = self.rulebook(rules)
             steering = steering_of(recipe, self.index, self.catalog, self.run.category_prior)
-        steering = steering._replace(bonus=self._bonus)
+        steering = steering.with_bonus(self._bonus)
         if prompt:
             steering = prompted(steering, prompt, self.catalog, self.features)
         return Search(self.index, steering, book, recipe.exact_up_to)

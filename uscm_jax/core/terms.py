@@ -21,6 +21,10 @@ SAMENESS_COST = 0.25  # for two garments of one colour: that is safe, but a shop
 STARTER_WHIM = 1.3  # noise on its intents, or every seed would get the same few safe pieces
 AIMED_APPROVAL, MENDS = 0.9, 3  # a look under the first gets up to this many more tries
 
+# The critic sees one look at a time, and would put the best of three watches into half of them.
+PLENTY = 16  # products of a category
+SCARCITY = 1.0  # a negative bonus on an optional piece, for each halving below that
+
 PROMPT_PULL = 2.0  # on the policy, for each standard deviation of likeness to a prompt
 PROMPT_CLASH = 2.0  # a season or an occasion in a prompt clashes as two such pieces would
 

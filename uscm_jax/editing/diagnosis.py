@@ -95,7 +95,9 @@ def diagnoses(
             summary, reason = f"The outfit is weak: {flaw.sentence}.", flaw.name
             named = [ids[place] for place in flaw.places]
             suspects = list(dict.fromkeys([*named, *suspects]))
-            pairs.sort(key=lambda pair: set(pair.items) != set(named))
+            risks = ((i, j, risk) for (i, j), risk in flaw.pairs.items() if j < len(ids))
+            pairs = [Pair((ids[i], ids[j]), risk, [risk]) for i, j, risk in risks]
+            pairs.sort(key=lambda pair: -pair.blame)
         passes = rating.passes and not fault
         yield Diagnosis(
             ids, rating.score, passes, suspects, pairs, summary, reason, fault, rating.approval

@@ -15,6 +15,7 @@ class Flaw(NamedTuple):
     name: str
     places: tuple[int, ...]  # of the pieces that the sentence names, the more blamed first
     sentence: str
+    pairs: dict[tuple[int, int], float]  # the risk of it in each two places
 
 
 def worst_flaws(standard: Standard, outfits: Sequence[Sequence[int]]) -> Iterator[Flaw]:
@@ -29,4 +30,5 @@ def worst_flaws(standard: Standard, outfits: Sequence[Sequence[int]]) -> Iterato
         with_first = [at for at, pair in enumerate(pairs) if first in pair]
         places = first, sum(pairs[with_first[np.argmax(risks[with_first, kind])]]) - first
         one, other = (f"“{standard.catalog.title(rows[place])}”" for place in places)
-        yield Flaw(name, places[: says.count("{")], says.format(one=one, other=other))
+        by_pair = dict(zip(pairs, risks[:, kind].tolist(), strict=False))
+        yield Flaw(name, places[: says.count("{")], says.format(one=one, other=other), by_pair)

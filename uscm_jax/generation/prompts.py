@@ -15,9 +15,8 @@ from uscm_jax.taste import attributes
 
 def prompted(steering: Steering, prompt: str, catalog: Catalog, features: FeatureSet) -> Steering:
     steering = steering._replace(pull=_pull(prompt, features, catalog.categories))
-    if (costs := _clashes(prompt, catalog, features)) is None:
-        return steering
-    return steering._replace(bonus=-costs if steering.bonus is None else steering.bonus - costs)
+    costs = _clashes(prompt, catalog, features)
+    return steering.with_bonus(None if costs is None else -costs)
 
 
 def _pull(prompt: str, features: FeatureSet, categories: np.ndarray) -> np.ndarray:

@@ -30,7 +30,7 @@ _templates = jinja2.Environment(
     lstrip_blocks=True,
 )
 _templates.globals |= {"panels": panels, "plural": PLURAL.pattern}
-_templates.filters["percent"] = lambda share: f"{math.floor(100 * share + 1e-6)}%"
+_templates.filters["percent"] = lambda share: f"{math.floor(100 * round(share, 3) + 1e-6)}%"
 _templates.filters["money"] = lambda amount: "no price" if amount is None else f"{amount:,.2f}"
 
 

@@ -22,6 +22,7 @@ from data_pipeline.outfits.sets import EMPTY, MAX_ITEMS, padded, sizes
 from mcts.library import CHUNK_ITEMS
 from uscm_jax.models.base import Items, ModelOutput, OutfitModel, Sets
 from uscm_jax.taste import critic
+from uscm_jax.taste.critic import Critique
 from uscm_jax.taste.measurements import Products, measured
 
 ITEM_BLOCK, PHOTO_BLOCK = 2048, 8
@@ -125,7 +126,7 @@ class Index:
     def approvals(self, sets: Int[np.ndarray, "R S"]) -> Float[np.ndarray, "R"]:
         return _each(sets, functools.partial(_approval_block, self.critic_weights))
 
-    def critique(self, sets: Int[np.ndarray, "R S"]) -> critic.Critique:
+    def critique(self, sets: Int[np.ndarray, "R S"]) -> Critique:
         """Its terms follow the sets' own places."""
         block = SET_BLOCKS[len(sets) > 4 * SET_BLOCKS[0] and sets.shape[1] <= 8]
         return in_blocks(functools.partial(_critique_block, *self.critic_weights), sets, block)

@@ -36,7 +36,7 @@ def test_every_section_gives_its_figures(shop, tmp_path, monkeypatch, sections):
     smaller = {"heads": 1, "feedforward": 8, "latent": 8, "tower_hidden": 8, "tower_width": 8}
     for recipes in PRESETS.values():
         for name, recipe in recipes.items():
-            more = smaller if hasattr(recipe.model, "heads") else {}
+            more = {x: size for x, size in smaller.items() if hasattr(recipe.model, x)}
             monkeypatch.setitem(recipes, name, recipe.changed(**small | more))
     monkeypatch.setattr("uscm_jax.report.tuning.FACTORS", (1,))
     monkeypatch.setattr("uscm_jax.report.search_figures.BUDGETS", (1, 16))
